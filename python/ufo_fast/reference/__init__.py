@@ -1,0 +1,24 @@
+"""Pure NumPy twins of the learners: slow, literal, and written to be read beside the papers.
+
+They take the same arguments as the Rust learners and share none of their arithmetic. Every expert
+is its own object, matrices are never inverted, and projections are computed here.
+"""
+
+from ufo_fast.reference.ensembles import PASS, UFO, Maler, MetaGrad
+from ufo_fast.reference.single import AOGD, OGD, ONS, S2OGD, SOGD
+from ufo_fast.reference.unconstrained import KT, ErfiPotential, ExpPotential
+
+__all__ = [
+    "AOGD",
+    "KT",
+    "OGD",
+    "ONS",
+    "PASS",
+    "S2OGD",
+    "SOGD",
+    "UFO",
+    "ErfiPotential",
+    "ExpPotential",
+    "Maler",
+    "MetaGrad",
+]
