@@ -4,6 +4,7 @@ They take the same arguments as the Rust learners and share none of their arithm
 is its own object, matrices are never inverted, and projections are computed here.
 """
 
+from ufo_fast.reference.combiner import ForecastCombiner
 from ufo_fast.reference.ensembles import PASS, UFO, Maler, MetaGrad
 from ufo_fast.reference.single import AOGD, OGD, ONS, S2OGD, SOGD
 from ufo_fast.reference.unconstrained import KT, ErfiPotential, ExpPotential
@@ -19,6 +20,7 @@ __all__ = [
     "UFO",
     "ErfiPotential",
     "ExpPotential",
+    "ForecastCombiner",
     "Maler",
     "MetaGrad",
 ]
