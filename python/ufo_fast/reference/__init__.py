@@ -6,6 +6,7 @@ is its own object, matrices are never inverted, and projections are computed her
 
 from ufo_fast.reference.combiner import ForecastCombiner
 from ufo_fast.reference.ensembles import PASS, UFO, Maler, MetaGrad
+from ufo_fast.reference.linear import Classifier, Regressor
 from ufo_fast.reference.single import AOGD, OGD, ONS, S2OGD, SOGD
 from ufo_fast.reference.unconstrained import KT, ErfiPotential, ExpPotential
 
@@ -18,9 +19,11 @@ __all__ = [
     "S2OGD",
     "SOGD",
     "UFO",
+    "Classifier",
     "ErfiPotential",
     "ExpPotential",
     "ForecastCombiner",
     "Maler",
     "MetaGrad",
+    "Regressor",
 ]

@@ -1,0 +1,52 @@
+"""What a model remembers of one column of raw data, so that its unit and offset do not matter."""
+
+from dataclasses import dataclass
+
+# Thresholds are a little off round numbers, on which whole-numbered data would tie.
+GROWTH = 1.5001
+FENCE = 8.0001
+# A classifier follows a feature this many ranges beyond those seen.
+MARGIN = 0.5
+# A narrower range has no reciprocal to speak of, and counts as none.
+NARROWEST = 1e-300
+
+
+@dataclass
+class Column:
+    """Values are measured from the first one, in a unit that keeps up with their range."""
+
+    origin: float
+    low: float
+    high: float
+    last: float
+    unit: float = 0.0  # 0 until the column varies
+    fence: float = FENCE
+
+    @classmethod
+    def starting_at(cls, value: float) -> "Column":
+        return cls(value, value, value, value)
+
+    def standard(self, value: float) -> float:
+        return (value - self.origin) / self.unit if self.unit else 0.0
+
+    def clip(self, value: float, margin: float) -> float:
+        reach = margin * (self.high - self.low)
+        return min(max(value, self.low - reach), self.high + reach)
+
+    def rejects(self, value: float) -> bool:
+        """Whether a value is wild. Each one moves the fence out, so a lasting change gets in."""
+        wild = self.unit > 0 and self.clip(value, self.fence) != value
+        if wild:
+            self.fence *= 2
+        elif value != self.last and self.low <= value <= self.high:
+            self.fence = max(self.fence / 2, FENCE)
+        return wild
+
+    def take(self, value: float) -> float:
+        """Take a value into the range. Returns the factor by which an existing unit grew."""
+        self.low, self.high, self.last = min(self.low, value), max(self.high, value), value
+        span, unit = self.high - self.low, self.unit
+        if span <= max(GROWTH * unit, NARROWEST):
+            return 1.0
+        self.unit, self.fence = span, FENCE
+        return span / unit if unit else 1.0

@@ -1,0 +1,191 @@
+"""A panel: eight filters on standardised rows, mixed by exponential weights."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from ufo_fast.reference.column import MARGIN, Column
+from ufo_fast.reference.filters import Filter, Logistic, Objective, Quantile, sigmoid
+from ufo_fast.reference.projections import Array
+
+# The fence needs this many rows to know the ranges.
+UNFENCED_ROWS = 16
+# Rows in the running means of the row weights and of the loss.
+WEIGHT_ROWS = 1024
+NOISE_ROWS = 64
+# A smaller loss, in the target's unit, is rounding.
+LEAST_NOISE = 1e-14
+
+# Losses are compared in units of the noise. One row puts a filter at most WORST_ROW behind.
+WORST_ROW = 8.0
+TRUST_RATE = 0.6
+# On row t, SHARE / t of the trust is spread evenly.
+SHARE = 0.1
+# A filter that a later one beats by this much over a block becomes its copy.
+BEATEN = 6.0001
+# Filters this close are level, so that rounding never chooses between them.
+LEVEL = 0.01
+
+
+class Panel:
+    """It predicts sum(trust * each filter's prediction) + offset, in the target's unit."""
+
+    def __init__(self, objective: Objective, x: Array, y: float) -> None:
+        self.objective = objective
+        self.labels = isinstance(objective, Logistic)
+        self.columns = [Column.starting_at(value) for value in x.tolist()]
+        self.target = Column.starting_at(y)
+        self.filters = [
+            Filter(belief, np.zeros(len(x) + 1), self._prior(belief.prior))
+            for belief in objective.beliefs
+        ]
+        self.trust = np.full(len(self.filters), 1 / len(self.filters))
+        self.behind = np.zeros(len(self.filters))
+        self.rows = 0
+        self.mean_weight = 0.0
+        self.noise = 0.0
+        self.block_loss = 0.0
+        self.offset = 0.0
+        # The offset of a mean or a logit is `echo` times the last residual.
+        self.residual = 0.0
+        self.echo = 0.0
+        self.echo_prior = self.echo_variance = 0.2 if self.labels else 0.01
+
+    def _prior(self, variance: float) -> Array:
+        return np.diag([self.objective.intercept_prior] + [variance] * len(self.columns))
+
+    def add_column(self) -> None:
+        self.columns.append(Column.starting_at(0.0))
+        for each in self.filters:
+            each.add_column()
+
+    def varying(self) -> int:
+        return sum(column.unit > 0 for column in self.columns)
+
+    def point(self) -> Array:
+        """The mixture's intercept and coefficients, on standardised rows."""
+        points = [self.objective.confidence(each) * each.point for each in self.filters]
+        return np.asarray(self.trust @ points)
+
+    def standard(self, x: Array) -> Array:
+        return np.array([1.0, *map(Column.standard, self.columns, x.tolist())])
+
+    def in_user_units(self, prediction: float) -> float:
+        return prediction if self.labels else self.target.origin + self.target.unit * prediction
+
+    def in_own_units(self, prediction: float) -> float:
+        return prediction if self.labels else self.target.standard(prediction)
+
+    def predict(self, x: Array) -> float:
+        """The target, or the logit."""
+        if self.labels:
+            x = np.array([c.clip(value, MARGIN) for c, value in zip(self.columns, x, strict=True)])
+        return self.in_user_units(float(self.point() @ self.standard(x)) + self.offset)
+
+    def screen(self, x: Array, y: float) -> tuple[Array | None, bool]:
+        """The row to learn, if any, and whether it held a wild value.
+
+        A label is bounded, and a rare class may be wild by nature. So a classifier learns the row
+        with its wild values at the edges of their ranges.
+        """
+        if self.rows < UNFENCED_ROWS:
+            return x, False
+        wild = list(map(Column.rejects, self.columns, x.tolist()))
+        if not self.target.rejects(y) and not any(wild):
+            return x, False
+        edges = [column.clip(value, 0.0) for column, value in zip(self.columns, x, strict=True)]
+        return (np.where(wild, edges, x) if self.labels else None), True
+
+    def learn(self, x: Array, y: float, weight: float) -> tuple[float, float]:
+        """Learn a row. Returns the prediction for it, and its weight over the mean weight."""
+        self.rows += 1
+        self.mean_weight += (weight - self.mean_weight) / min(self.rows, WEIGHT_ROWS)
+        weight /= self.mean_weight
+        moved = x != [column.last for column in self.columns]
+        self._widen(x, y)
+
+        z, y = self.standard(x), self.in_own_units(y)
+        mixed = float(self.point() @ z)
+        served = mixed + self.offset
+        self._judge(z, y, weight)
+        if isinstance(self.objective, Quantile):
+            self._calibrate(y - served, self.objective.level, weight)
+        else:
+            self._listen(mixed, served, y, weight)
+
+        for each in self.filters:
+            # A column at rest gains no variance, which would grow without limit.
+            drift = each.belief.drift * moved / max(self.varying(), 1)
+            each.covariance = each.covariance + np.diag([each.belief.level, *drift])
+            q = each.covariance @ z
+            if z @ q < 0:  # Rounding has spoilt the matrix.
+                each.covariance = self._prior(each.belief.prior)
+                continue
+            each.move(q, *self.objective.learn(each, each.point @ z, z @ q, y, weight, self.rows))
+        return self.in_user_units(served), weight
+
+    def _widen(self, x: Array, y: float) -> None:
+        for j, growth in enumerate(map(Column.take, self.columns, x.tolist()), start=1):
+            if growth > 1:
+                for each in self.filters:
+                    each.widen(j, growth)
+        shrink = 1 / self.target.take(y)
+        for each in self.filters:
+            each.point = each.point * shrink
+            each.memory *= shrink
+        self.offset *= shrink
+        self.residual *= shrink
+        self.noise *= shrink if isinstance(self.objective, Quantile) else shrink**2
+
+    def loss_unit(self) -> float:
+        return 1.0 if self.labels else self.noise
+
+    def _judge(self, z: Array, y: float, weight: float) -> None:
+        """Move the trust towards the filters that predicted this row best."""
+        objective = self.objective
+        predictions = [objective.confidence(each) * each.point @ z for each in self.filters]
+        losses = weight * np.array([objective.loss(each, y) for each in predictions])
+        loss = float(self.trust @ losses) + LEAST_NOISE
+        self.noise += (loss - self.noise) / min(self.rows, NOISE_ROWS)
+        self.block_loss += loss
+        behind = np.minimum((losses - losses.min()) / self.loss_unit(), WORST_ROW)
+        self.behind += behind
+        trust = self.trust * np.exp(-TRUST_RATE * behind)
+        share = SHARE / self.rows
+        self.trust = (1 - share) * trust / trust.sum() + share / len(trust)
+
+    def _calibrate(self, error: float, level: float, weight: float) -> None:
+        """Step the offset so that a share `level` of the targets fall below the prediction."""
+        if abs(error) > 1e-12:
+            rate = 0.25 * self.noise / (level * (1 - level) * math.sqrt(min(self.rows, 256)))
+            self.offset += weight * rate * (level - (error < 0))
+
+    def _listen(self, mixed: float, served: float, y: float, weight: float) -> None:
+        """Learn how much of a residual comes back in the next one, by a scalar Kalman filter."""
+        if self.labels:
+            p = sigmoid(served)
+            pull, curvature, residual = y - p, p * (1 - p), y - sigmoid(mixed)
+        else:
+            curvature = 1 / max(self.noise, weight * (y - served) ** 2 / 9)
+            pull = curvature * (y - served)
+            limit = 3 * math.sqrt(self.noise)
+            residual = min(max(y - mixed, -limit), limit)
+        variance = min(self.echo_variance + 1e-4 * self.echo_prior, self.echo_prior)
+        self.echo_variance = variance / (1 + variance * weight * curvature * self.residual**2)
+        self.echo += self.echo_variance * weight * pull * self.residual
+        self.residual = residual * min(weight, 1.0)
+        self.offset = self.echo * self.residual
+
+    def end_block(self) -> float:
+        """Let each beaten filter copy a later, nimbler one. Returns the block's loss."""
+        best = len(self.filters) - 1
+        for k in reversed(range(best)):
+            gap = self.behind[k] - self.behind[best]
+            if gap > BEATEN:
+                self.filters[k] = replace(self.filters[best], belief=self.filters[k].belief)
+            elif gap < LEVEL:
+                best = k
+        loss, self.block_loss = self.block_loss, 0.0
+        self.behind = np.zeros(len(self.filters))
+        return loss
