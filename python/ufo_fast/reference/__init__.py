@@ -4,6 +4,7 @@ They take the same arguments as the Rust learners and share none of their arithm
 is its own object, matrices are never inverted, and projections are computed here.
 """
 
+from ufo_fast.reference.auto import AutoUFO
 from ufo_fast.reference.combiner import ForecastCombiner
 from ufo_fast.reference.ensembles import PASS, UFO, Maler, MetaGrad
 from ufo_fast.reference.linear import Classifier, Regressor
@@ -19,6 +20,7 @@ __all__ = [
     "S2OGD",
     "SOGD",
     "UFO",
+    "AutoUFO",
     "Classifier",
     "ErfiPotential",
     "ExpPotential",
