@@ -1,0 +1,91 @@
+//! Checks on arguments. Each error gives the argument, what was expected and what came.
+
+use crate::error::{Error, Result, require};
+
+/// The largest length of a gradient or a point: 2^64 of them still sum inside `f64`.
+pub const LARGEST: f64 = 1e288;
+
+/// The most memory that one learner, or one point of a domain, may take.
+pub const MEMORY_LIMIT: f64 = (4u64 << 30) as f64;
+
+/// A setting that is divided by, so it must not be subnormal either.
+pub fn positive(name: &str, value: f64) -> Result<()> {
+    require!(value > 0.0 && value.is_normal(), "{name} must be positive and finite, got {value:?}");
+    Ok(())
+}
+
+pub fn nonnegative(name: &str, value: f64) -> Result<()> {
+    require!(value >= 0.0 && value.is_finite(), "{name} must be finite and at least 0, got {value:?}");
+    Ok(())
+}
+
+pub fn dimension(dim: usize) -> Result<()> {
+    require!(dim >= 1, "dim must be at least 1, got 0");
+    require!(
+        dim as f64 * 8.0 <= MEMORY_LIMIT,
+        "dim must be at most {}, so that a point fits in 4 GiB, got {dim}",
+        MEMORY_LIMIT / 8.0
+    );
+    Ok(())
+}
+
+#[inline]
+pub fn length(name: &str, values: &[f64], expected: usize) -> Result<()> {
+    require!(values.len() == expected, "{name} must have shape ({expected},), got ({},)", values.len());
+    Ok(())
+}
+
+/// The position of the first value that is not finite.
+pub fn first_non_finite(values: &[f64]) -> Option<usize> {
+    // Without an early exit, the usual case is vectorised.
+    if values.iter().fold(true, |all, value| all & value.is_finite()) {
+        return None;
+    }
+    values.iter().position(|value| !value.is_finite())
+}
+
+pub fn finite(name: &str, values: &[f64]) -> Result<()> {
+    match first_non_finite(values) {
+        None => Ok(()),
+        Some(i) => Err(Error::Invalid(format!(
+            "{name} must be finite with no missing value, got {:?} at index {i}",
+            values[i]
+        ))),
+    }
+}
+
+/// As [`finite`], for a row-major matrix.
+pub fn finite_rows(name: &str, values: &[f64], columns: usize) -> Result<()> {
+    match first_non_finite(values) {
+        None => Ok(()),
+        Some(i) => Err(Error::Invalid(format!(
+            "{name} must be finite with no missing value, got {:?} in row {}, column {}",
+            values[i],
+            i / columns,
+            i % columns
+        ))),
+    }
+}
+
+/// A finite vector of the expected length.
+pub fn vector(name: &str, values: &[f64], expected: usize) -> Result<()> {
+    length(name, values, expected)?;
+    finite(name, values)
+}
+
+/// Refuse a size beyond [`LARGEST`], or NaN.
+#[inline]
+pub fn in_range(what: &str, size: f64) -> Result<()> {
+    if size.abs() <= LARGEST {
+        return Ok(());
+    }
+    Err(Error::Overflow(format!(
+        "{what} is {size:?}; beyond {LARGEST:?}, sums would leave the range of float64"
+    )))
+}
+
+/// Pass on a result, unless it has overflowed.
+#[inline]
+pub fn representable(what: &str, value: f64) -> Result<f64> {
+    if value.is_finite() { Ok(value) } else { Err(Error::overflow(what)) }
+}

@@ -1,0 +1,67 @@
+//! Allocation that reports a refusal instead of aborting.
+
+use std::ops::{Deref, DerefMut};
+
+use bytemuck::Zeroable;
+
+use crate::error::{Error, Result};
+
+/// The system backs these pages only once they are written, so unused workspace is free.
+pub fn zeros<T: Zeroable>(len: usize) -> Result<Vec<T>> {
+    bytemuck::try_zeroed_vec(len).map_err(|()| refusal::<T>(len))
+}
+
+pub fn filled(len: usize, value: f64) -> Result<Vec<f64>> {
+    let mut values = zeros(len)?;
+    values.fill(value);
+    Ok(values)
+}
+
+pub fn copied(source: &[f64]) -> Result<Vec<f64>> {
+    let mut values = zeros(source.len())?;
+    values.copy_from_slice(source);
+    Ok(values)
+}
+
+/// Make room for `more` items.
+pub fn reserve<T>(items: &mut Vec<T>, more: usize) -> Result<()> {
+    items.try_reserve(more).map_err(|_| refusal::<T>(more))
+}
+
+fn refusal<T>(len: usize) -> Error {
+    Error::OutOfMemory { bytes: len.saturating_mul(size_of::<T>()) }
+}
+
+/// Numbers that start on a cache line, so that no vector straddles two.
+#[derive(Debug)]
+pub struct Aligned {
+    storage: Vec<f64>,
+    start: usize,
+}
+
+impl Aligned {
+    const LINE: usize = 8;
+
+    pub fn zeros(len: usize) -> Result<Self> {
+        let mut storage: Vec<f64> = zeros(len.saturating_add(Self::LINE))?;
+        let start = storage.as_ptr().align_offset(Self::LINE * size_of::<f64>()) % Self::LINE;
+        storage.truncate(start + len);
+        Ok(Self { storage, start })
+    }
+}
+
+impl Deref for Aligned {
+    type Target = [f64];
+
+    #[inline(always)]
+    fn deref(&self) -> &[f64] {
+        &self.storage[self.start..]
+    }
+}
+
+impl DerefMut for Aligned {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [f64] {
+        &mut self.storage[self.start..]
+    }
+}

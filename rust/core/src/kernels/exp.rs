@@ -1,0 +1,58 @@
+//! The exponential of every lane at once.
+
+use std::f64::consts::LOG2_E;
+
+use super::{Lanes, Vector};
+
+/// Arguments are clamped to this size, so that products of results are never subnormal.
+const LIMIT: f64 = 300.0;
+/// Adding this rounds to a whole number, and leaves that number's biased exponent in the low bits.
+const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64 + 1023.0;
+/// ln 2 in two parts. Whole multiples of the first are exact.
+const LN_2: (f64, f64) = (0.693_147_180_369_123_8, 1.908_214_929_270_587_7e-10);
+
+const INVERSE_FACTORIALS: [f64; 14] = {
+    let mut terms = [1.0; 14];
+    let mut k = 1;
+    while k < terms.len() {
+        terms[k] = terms[k - 1] / k as f64;
+        k += 1;
+    }
+    terms
+};
+
+/// `e^x` to about two units in the last place, for `x` clamped to ±300.
+#[inline(always)]
+pub fn exp<L: Lanes>(lanes: L, x: L::V) -> L::V {
+    let x = x.max(lanes.splat(-LIMIT)).min(lanes.splat(LIMIT));
+    let rounded = x.fma(lanes.splat(LOG2_E), lanes.splat(ROUNDER));
+    let n = rounded - ROUNDER;
+    let r = n.fma(lanes.splat(-LN_2.1), n.fma(lanes.splat(-LN_2.0), x));
+
+    // Taylor's series for |r| <= ln 2 / 2, summed as a tree because a round waits on it.
+    let mut pairs = [r; 7];
+    for (pair, terms) in pairs.iter_mut().zip(INVERSE_FACTORIALS.as_chunks::<2>().0) {
+        *pair = r.fma(lanes.splat(terms[1]), lanes.splat(terms[0]));
+    }
+    let r2 = r * r;
+    let r4 = r2 * r2;
+    let low = r4.fma(r2.fma(pairs[3], pairs[2]), r2.fma(pairs[1], pairs[0]));
+    let high = r4.fma(pairs[6], r2.fma(pairs[5], pairs[4]));
+    (r4 * r4).fma(high, low) * rounded.low_bits_as_exponent()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::kernels::isa::with_widest;
+
+    #[test]
+    fn agrees_with_the_standard_library_and_saturates() {
+        for step in -40_000..40_000 {
+            let x = f64::from(step) * 0.01003;
+            let ours = with_widest!(|lanes| exp(lanes, lanes.splat(x)).largest());
+            let expected = x.clamp(-LIMIT, LIMIT).exp();
+            assert!((ours / expected - 1.0).abs() < 7e-16, "exp({x}) gave {ours}");
+        }
+    }
+}

@@ -1,0 +1,15 @@
+//! Vector kernels and their storage. Nothing here knows of learning.
+
+pub mod buffer;
+pub mod cholesky;
+pub mod exp;
+pub mod extended;
+pub mod isa;
+pub mod lanes;
+pub mod table;
+pub mod triangle;
+pub mod vector;
+
+pub(crate) use isa::{Groups, each_group};
+pub(crate) use lanes::{Lanes, Mask, Vector};
+pub(crate) use table::{PerLane, Table};

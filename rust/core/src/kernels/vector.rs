@@ -1,0 +1,112 @@
+//! Kernels along one slice.
+
+use super::isa::with_widest;
+use super::{Lanes, Vector};
+
+/// Below this length, entering an instruction set costs more than it saves.
+const SHORT: usize = 16;
+
+/// Run a plain loop over `len` items, compiled for the chosen instruction set if that pays.
+#[inline(always)]
+pub fn vectorized<R>(len: usize, work: impl FnOnce() -> R) -> R {
+    if len < SHORT { work() } else { with_widest!(|_lanes| work()) }
+}
+
+#[inline(always)]
+pub fn dot(a: &[f64], b: &[f64]) -> f64 {
+    if a.len() < SHORT { short_dot(a, b) } else { long_dot(a, b) }
+}
+
+#[inline(always)]
+fn short_dot(a: &[f64], b: &[f64]) -> f64 {
+    let (a, a_rest) = a.as_chunks::<2>();
+    let (b, b_rest) = b.as_chunks::<2>();
+    let mut sums = [0.0; 2];
+    for (a, b) in a.iter().zip(b) {
+        sums = [sums[0] + a[0] * b[0], sums[1] + a[1] * b[1]];
+    }
+    a_rest.iter().zip(b_rest).fold(sums[0] + sums[1], |sum, (a, b)| sum + a * b)
+}
+
+fn long_dot(a: &[f64], b: &[f64]) -> f64 {
+    with_widest!(|lanes| dot_with(lanes, a, b))
+}
+
+#[inline(always)]
+fn dot_with<L: Lanes>(lanes: L, a: &[f64], b: &[f64]) -> f64 {
+    let whole = a.len() - a.len() % L::WIDTH;
+    lanes.dot(lanes.cells(a), lanes.cells(b)).sum() + short_dot(&a[whole..], &b[whole..])
+}
+
+/// Whether a sum of squares has lost nothing to overflow or underflow.
+#[inline(always)]
+fn is_safe(squares: f64) -> bool {
+    (1e-280..=f64::MAX).contains(&squares)
+}
+
+/// The Euclidean length, even where its square is out of range. NaN if any value is not finite.
+#[inline(always)]
+pub fn norm(values: &[f64]) -> f64 {
+    let squares = dot(values, values);
+    if is_safe(squares) { squares.sqrt() } else { scaled_norm(values.iter().copied()) }
+}
+
+/// As [`norm`], of values that are not stored.
+pub fn scaled_norm(values: impl Iterator<Item = f64> + Clone) -> f64 {
+    // The order of these bits is that of the sizes, with NaN on top.
+    let largest = f64::from_bits(values.clone().map(|v| v.abs().to_bits()).max().unwrap_or(0));
+    if largest == 0.0 {
+        return 0.0;
+    }
+    largest * values.map(|value| (value / largest).powi(2)).sum::<f64>().sqrt()
+}
+
+/// `f64::hypot`, with a quick path for ordinary sizes.
+#[inline(always)]
+pub fn hypot(a: f64, b: f64) -> f64 {
+    let squares = a * a + b * b;
+    if is_safe(squares) { squares.sqrt() } else { a.hypot(b) }
+}
+
+/// `target = f(target, source)`, item by item.
+#[inline(always)]
+pub fn combine(target: &mut [f64], source: &[f64], f: impl Fn(f64, f64) -> f64) {
+    vectorized(target.len(), #[inline(always)] || {
+        for (item, &other) in target.iter_mut().zip(source) {
+            *item = f(*item, other);
+        }
+    });
+}
+
+/// `target = f(a, b)`, item by item.
+#[inline(always)]
+pub fn assign(target: &mut [f64], a: &[f64], b: &[f64], f: impl Fn(f64, f64) -> f64) {
+    vectorized(target.len(), #[inline(always)] || {
+        for ((item, &a), &b) in target.iter_mut().zip(a).zip(b) {
+            *item = f(a, b);
+        }
+    });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn dot_is_exact_on_whole_numbers_of_every_length() {
+        for n in 0..100 {
+            let values: Vec<f64> = (1..=n).map(f64::from).collect();
+            assert_eq!(dot(&values, &values), f64::from(n * (n + 1) * (2 * n + 1) / 6));
+        }
+    }
+
+    #[test]
+    fn norm_survives_squares_that_leave_the_range() {
+        for scale in [1e-170, 1.0, 1e170] {
+            assert!((norm(&[3.0 * scale, -4.0 * scale]) / scale - 5.0).abs() < 1e-14);
+        }
+        assert_eq!(norm(&[0.0, -0.0]), 0.0);
+        assert!(norm(&[0.0, f64::NAN]).is_nan());
+        assert!(norm(&[1.0, f64::INFINITY]).is_nan());
+    }
+}
