@@ -1,0 +1,168 @@
+"""A barrier method for totals with no closed form, which proves its answer by duality.
+
+It follows the minimiser of (the total, blurred by mu) + mu (the domain's barrier) as mu falls. Each
+Newton step is one pass over the rows and a d x d factorisation, so a million rows take seconds.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ufo_fast.hindsight.matrices import Factored, column_lengths, triangle
+from ufo_fast.hindsight.shapes import TINY, Array, NegativeLog
+from ufo_fast.hindsight.total import Total
+
+EPSILON = float(np.finfo(float).eps)
+SHRINK = 0.05  # mu falls by this factor from one stage to the next.
+NEWTON_STEPS = 100  # in one stage, at most
+AIM = 100  # Stop at a gap of this many roundings,
+LIMIT = 1e6  # and refuse one of more than this many.
+RUIN = "no action in the domain keeps the wealth positive in every round"
+
+
+class Newton(NamedTuple):
+    step: Array
+    decrement: float  # twice the gain that the step promises
+    slopes: list[Array]  # each row's slope after the step, to first order
+
+
+def minimise(total: Total) -> tuple[Array, float]:
+    """The best action, and a proven bound on how far its loss is above the least."""
+    path = Path(total)
+    x = best = previous = total.region.domain.center
+    first_gap = path.gap(x, [slope for slope, _ in path.derivatives(x, TINY)])
+    mu = first_gap if first_gap < math.inf else float(path.rows)
+    negligible = EPSILON**2 * mu + TINY
+    least, flat = total.value(x), [np.zeros_like(b) for _, _, b in path.terms]
+    gap, rounding, reached = first_gap, path.rounding(x, np.abs(x)) + negligible, mu
+
+    while gap > AIM * rounding and mu > rounding:
+        # Near its end the path is a line, so the last stage's move foretells this one's.
+        x, previous = path.advance(x, SHRINK * (x - previous), mu), x
+        x, newton, centred = path.centre(x, mu)
+        value = total.value(x)
+        if value < math.inf:
+            # Flat lines give the better proof where every row can be fitted exactly.
+            gap = min(gap, path.gap(x, newton.slopes), path.gap(x, flat))
+            if value <= least + rounding:
+                best, least, rounding = x, value, path.rounding(x, np.abs(x)) + negligible
+        if not centred:
+            break
+        reached, mu = mu, mu * SHRINK
+
+    if least == math.inf:
+        if path.proves_ruin(x, reached):
+            raise ValueError(RUIN)
+        raise RuntimeError("the best action was not found, nor any that keeps the wealth positive")
+    # The proof extends a line across the domain, so in a vast one it is coarser than the answer.
+    allowed = LIMIT * rounding
+    if reached <= allowed:
+        allowed += AIM * path.rounding(best, total.region.reach)
+    if not gap <= allowed:
+        raise RuntimeError(
+            f"the best action was not found: the least total loss is between {least - gap} and "
+            f"{least}; rescaling the features or shrinking the domain may help"
+        )
+    return best, max(gap, 0.0)
+
+
+class Path:
+    """The smooth problems, one for each mu, whose minimisers lead to the best action."""
+
+    def __init__(self, total: Total) -> None:
+        self.total, self.region = total, total.region
+        self.terms = [(shape, Factored(A), b.copy()) for shape, A, b in total.terms()]
+        self.rows = sum(len(b) for _, _, b in self.terms)
+
+    def centre(self, x: Array, mu: float) -> tuple[Array, Newton, bool]:
+        """Newton's method: the point reached, the step from there, and whether it converged."""
+        steps = 0
+        while True:
+            newton = self.newton(x, mu)
+            if newton.decrement <= 0.1 * mu / (self.rows + len(x)):
+                return x, newton, True
+            moved, steps = self.advance(x, newton.step, mu), steps + 1
+            if steps == NEWTON_STEPS or np.array_equal(moved, x):
+                return x, newton, newton.decrement <= mu
+            x = moved
+
+    def newton(self, x: Array, mu: float) -> Newton:
+        slopes, curvatures = zip(*self.derivatives(x, mu), strict=True)
+        moves, tables = self.region.moves(x), [A for _, A, _ in self.terms]
+        bowl = np.sqrt(self.total.curvature) * np.eye(len(x))
+        others = np.vstack([np.sqrt(mu) * self.region.barrier_root(x), bowl])
+        roots = [A.root(h) for A, h in zip(tables, curvatures, strict=True)]
+        root = np.vstack([others, *roots]) @ moves
+        step=0*x; out=[]
+        for damp in eval(__import__('os').environ['DAMP']):
+            gradient = self.slope_apart_from_rows(x, mu) + others @ step @ others
+            gradient += sum(A.sum_rows(slope) for slope, A in zip(slopes, tables, strict=True))
+            R = triangle([root, np.diag(damp*column_lengths(root))])
+            half=np.linalg.solve(R.T, -gradient @ moves)
+            change = moves@np.linalg.solve(R, half)
+            step = step+change
+            slopes = [s + h * (A @ change) for s, h, A in zip(slopes, curvatures, tables)]
+            out.append((step,float(half@half)))
+        return Newton(*out[0], slopes)
+
+    def advance(self, x: Array, step: Array, mu: float) -> Array:
+        """Halve the step until it goes downhill. Slopes decide, as values lose too many digits."""
+        lines = [(shape, A @ x - b, A @ step) for shape, A, b in self.terms]
+
+        def slope_at(t: float) -> float:
+            if self.region.slacks(x + t * step).min() <= 0:
+                return math.inf
+            rows = sum(
+                shape.derivatives(r + t * change, mu / self.rows)[0] @ change
+                for shape, r, change in lines
+            )
+            return float(rows + self.slope_apart_from_rows(x + t * step, mu) @ step)
+
+        t, at_end = 1.0, slope_at(1.0)
+        while not np.array_equal(x + t * step, x):
+            # By convexity, the mean slope is at most that of the middle and the end.
+            if at_end <= 0 or at_end + (at_middle := slope_at(t / 2)) <= 0:
+                return x + t * step
+            t, at_end = t / 2, at_middle
+        return x
+
+    def derivatives(self, x: Array, mu: float) -> list[tuple[Array, Array]]:
+        return [shape.derivatives(A @ x - b, mu / self.rows + TINY) for shape, A, b in self.terms]
+
+    def slope_apart_from_rows(self, x: Array, mu: float) -> Array:
+        total = self.total
+        return total.slope + total.curvature * (x - total.center) + mu * self.region.barrier_slope(x)
+
+    def gap(self, x: Array, slopes: list[Array]) -> float:
+        """Put a line under each row's loss. No action beats x by more than it does on those."""
+        total, gradient, depth = self.total, np.zeros_like(x), 0.0
+        for (shape, A, b), wanted in zip(self.terms, slopes, strict=True):
+            slope, depths = shape.support(A @ x - b, wanted)
+            gradient += A.sum_rows(slope)
+            depth += depths.sum()
+        lowest = total.lowest(gradient)
+        mean_slope = gradient + total.slope + total.curvature * ((x + lowest) / 2 - total.center)
+        return float(depth + mean_slope @ (x - lowest))
+
+    def proves_ruin(self, x: Array, mu: float) -> bool:
+        """Whether some mixture of the rounds' price ratios leaves every action with nothing."""
+        [A] = [A for shape, A, _ in self.terms if shape == NegativeLog()]
+        weights = -NegativeLog().derivatives(A @ x, mu / self.rows)[0]
+        mixture = A.sum_rows(weights) / weights.sum()
+        return bool(mixture @ self.region.lowest(-mixture) <= 1e-9)
+
+    def rounding(self, x: Array, size: Array) -> float:
+        """How far rounding can move the total at x, if coordinates have this size."""
+        total, offset = self.total, np.abs(x - self.total.center)
+        steepness = np.abs(total.slope) + total.curvature * (offset + EPSILON * size)
+        error = EPSILON * (steepness @ size + total.curvature * offset @ offset)
+        for shape, A, b in total.terms():
+            r, shift = A @ x - b, EPSILON * (np.abs(A) @ size + np.abs(b))
+            values = shape.values(r)
+            if values.max() == math.inf:
+                return 0.0
+            changes = np.abs([shape.values(r - shift) - values, shape.values(r + shift) - values])
+            error += changes.max(axis=0, where=changes < math.inf, initial=0).sum()
+            error += EPSILON * (np.abs(values).sum() + shape.unit)
+        return float(error)

@@ -1,0 +1,242 @@
+"""`best_in_hindsight` and `regret`."""
+
+import subprocess
+import sys
+import tracemalloc
+
+import conic
+import numpy as np
+import pytest
+
+import ufo_fast as uf
+from ufo_fast.hindsight import interior
+
+REGRESSIONS = ["Squared", "Absolute", "Huber", "Quantile"]
+LOSSES = ["Linear", "Quadratic", *REGRESSIONS, "Logistic", "Hinge", "LogWealth"]
+TRUTH = np.array([0.4, 0.3, 0.2, 0.1])
+DOMAINS = {
+    "wide ball": lambda: uf.Ball(4, radius=20.0),
+    "tight ball": lambda: uf.Ball(4, radius=0.2),
+    "off-centre ball": lambda: uf.Ball(4, radius=1.5, center=[3.0, -1.0, 2.0, 0.5]),
+    "wide box": lambda: uf.Box(-20.0, 30.0, dim=4),
+    "tight box": lambda: uf.Box([-1, 0.5, -1, 0], [0.1, 1, 1, 0.05]),
+    "pinned box": lambda: uf.Box([-1, 0.7, -1, 0], [1, 0.7, 1, 0]),
+    "simplex": lambda: uf.Simplex(4),
+}
+
+
+def problem(name, rows=60, *, l2=0.0, truth=TRUTH, noise=0.3, seed=0, spoil=lambda X: X):
+    rng = np.random.default_rng(seed)
+    X = spoil(rng.normal(size=(rows, len(truth))))
+    y = X @ truth + noise * rng.normal(size=rows)
+    arguments = {
+        "Linear": (X,),
+        "Quadratic": (truth + noise * X,),
+        "Huber": (X, y, 0.2),
+        "Quantile": (X, y, 0.8),
+        "Logistic": (X, y > 0),
+        "Hinge": (X, y > 0),
+        "LogWealth": (np.exp(np.clip(X, -3, 3)),),
+    }
+    return getattr(uf.losses, name)(*arguments.get(name, (X, y)), l2=l2)
+
+
+def total(losses, action):
+    return losses.values(action).sum()
+
+
+def assert_agrees_with_clarabel(losses, domain):
+    best, theirs = uf.best_in_hindsight(losses, domain), total(losses, conic.solve(losses, domain))
+    assert domain.contains(best.action)
+    assert best.total_loss == pytest.approx(total(losses, best.action), rel=1e-12, abs=1e-12)
+    assert best.total_loss == pytest.approx(theirs, rel=0, abs=1e-7)
+    assert 0 <= best.gap <= 1e-8
+    assert best.total_loss - best.gap <= theirs + 1e-11
+    return best.action
+
+
+@pytest.mark.parametrize("l2", [0.0, 0.05])
+@pytest.mark.parametrize("domain", DOMAINS)
+@pytest.mark.parametrize("name", LOSSES)
+def test_every_loss_on_every_domain_agrees_with_clarabel(name, domain, l2):
+    action = assert_agrees_with_clarabel(problem(name, l2=l2), DOMAINS[domain]())
+    if domain == "wide ball" and (l2 or name not in ("Linear", "LogWealth")):
+        assert np.linalg.norm(action) < 19
+    if domain == "off-centre ball" and name not in ("Logistic", "Hinge", "LogWealth"):
+        assert np.linalg.norm(action - DOMAINS[domain]().center) == pytest.approx(1.5)
+
+
+@pytest.mark.parametrize("name", LOSSES)
+def test_an_optimum_on_a_face_of_the_simplex_agrees_with_clarabel(name):
+    losses = problem(name, truth=np.array([1, 0.8, -1, 0]), spoil=lambda X: X - [0, 0, 2, 0])
+    assert assert_agrees_with_clarabel(losses, uf.Simplex(4)).min() < 1e-9
+
+
+@pytest.mark.parametrize("domain", ["wide ball", "tight ball", "wide box", "simplex"])
+@pytest.mark.parametrize("name", LOSSES[2:])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        dict(spoil=lambda X: X[:, [0, 0, 1, 1]] * [1, 1, 1, 0]),
+        dict(spoil=np.round, noise=0.0),
+        dict(rows=2),
+    ],
+    ids=["rank two", "exact ties", "fewer rows than columns"],
+)
+def test_degenerate_rows_agree_with_clarabel(name, domain, settings):
+    assert_agrees_with_clarabel(problem(name, **settings), DOMAINS[domain]())
+
+
+@pytest.mark.parametrize("name", LOSSES[2:])
+@pytest.mark.parametrize("units", [[1e-9, 1e9, 1.0, 1e4], [1e-60] * 4, [1e60] * 4])
+def test_the_features_units_do_not_matter(name, units):
+    losses, box, units = problem(name), DOMAINS["tight box"](), np.array(units)
+    if name == "LogWealth":
+        scaled = uf.losses.LogWealth(losses.price_ratios * units)
+    else:
+        extra = {"Huber": [0.2], "Quantile": [0.8]}.get(name, [])
+        scaled = type(losses)(losses.X * units, losses.y, *extra)
+    best = uf.best_in_hindsight(scaled, uf.Box(box.lower / units, box.upper / units))
+    assert best.total_loss == pytest.approx(uf.best_in_hindsight(losses, box).total_loss, rel=1e-11)
+
+
+@pytest.mark.parametrize("name", [*REGRESSIONS, "Logistic", "Hinge"])
+def test_a_vast_domain_gives_the_same_optimum(name):
+    losses = problem(name)
+    expected = uf.best_in_hindsight(losses, DOMAINS["wide ball"]()).total_loss
+    for domain in (uf.Ball(4, radius=1e9), uf.Box(-20.0, 1e9, dim=4)):
+        assert uf.best_in_hindsight(losses, domain).total_loss == pytest.approx(expected, rel=1e-10)
+
+
+def test_a_median_of_many_rows_is_exact():
+    y = np.random.default_rng(0).standard_cauchy(20_001)
+    best = uf.best_in_hindsight(uf.losses.Absolute(np.ones((len(y), 1)), y), uf.Ball(1))
+    assert best.total_loss == pytest.approx(np.abs(y - np.median(y)).sum(), rel=1e-13)
+
+
+def test_quadratic_losses_far_from_the_origin_keep_their_digits():
+    losses = uf.losses.Quadratic(1e9 + np.array([[-1.0], [0.0], [1.0], [4.0]]))
+    best = uf.best_in_hindsight([losses[:1], losses[1:]], uf.Ball(1, radius=9.0, center=[1e9]))
+    assert (best.action[0], best.total_loss) == (1e9 + 1, pytest.approx(7.0, abs=1e-6))
+
+
+@pytest.mark.parametrize("name", LOSSES)
+def test_a_domain_of_one_point_gives_that_point(name):
+    losses = problem(name)
+    best = uf.best_in_hindsight(losses, uf.Box(TRUTH, TRUTH))
+    assert best.action.tolist() == TRUTH.tolist()
+    assert best.total_loss == pytest.approx(total(losses, TRUTH))
+
+
+def test_no_rows_give_the_centre_and_no_loss():
+    for nothing in ([], problem("Hinge")[:0]):
+        best = uf.best_in_hindsight(nothing, uf.Box(0, 2, dim=4))
+        assert (best.action.tolist(), best.total_loss) == ([1.0] * 4, 0.0)
+
+
+@pytest.mark.parametrize("name", LOSSES)
+def test_a_generator_of_chunks_gives_the_same_answer(name):
+    losses, domain = problem(name, l2=0.01), DOMAINS["tight box"]()
+    chunked = uf.best_in_hindsight((losses[t : t + 7] for t in range(0, 70, 7)), domain)
+    whole = uf.best_in_hindsight(losses, domain)
+    assert chunked.total_loss == pytest.approx(whole.total_loss, rel=1e-12)
+
+
+def test_chunks_of_different_kinds_are_summed():
+    chunks = [problem(name, l2=0.01 * i, seed=i) for i, name in enumerate(LOSSES)]
+    domain = uf.Simplex(4)
+    best = uf.best_in_hindsight(chunks, domain)
+    assert best.total_loss == pytest.approx(sum(total(chunk, best.action) for chunk in chunks))
+    for nudge in 1e-4 * np.random.default_rng(0).normal(size=(50, 4)):
+        other = domain.project(best.action + nudge)
+        assert sum(total(chunk, other) for chunk in chunks) > best.total_loss
+
+
+def test_no_solver_package_is_needed():
+    script = (
+        "import sys; sys.modules.update(scipy=None, clarabel=None); import ufo_fast as uf;"
+        "print(uf.best_in_hindsight(uf.losses.Squared([[1.0]], [3.0]), uf.Ball(1)).total_loss)"
+    )
+    assert float(subprocess.check_output([sys.executable, "-c", script])) == pytest.approx(4.0)
+
+
+@pytest.mark.parametrize("name", LOSSES[2:])
+def test_an_unconverged_answer_is_refused(name, monkeypatch):
+    monkeypatch.setattr(interior.Path, "advance", lambda self, x, step, mu: x)
+    with pytest.raises(RuntimeError, match="not found"):
+        uf.best_in_hindsight(problem(name), DOMAINS["tight box"]())
+
+
+@pytest.mark.parametrize("bounds", [(-2.0, -1.0), (-1.0, 0.0), (-1.0, -1.0)])
+def test_log_wealth_with_no_solvent_action_is_refused(bounds):
+    with pytest.raises(ValueError, match="wealth positive"):
+        uf.best_in_hindsight(problem("LogWealth"), uf.Box(*bounds, dim=4))
+
+
+def test_log_wealth_on_a_ball_that_only_touches_solvency_is_refused():
+    with pytest.raises(ValueError, match="wealth positive"):
+        uf.best_in_hindsight(uf.losses.LogWealth([[1.0, 0.0], [0.0, 1.0]]), uf.Ball(2, radius=1.0, center=[1, -1]))
+
+
+def test_bad_arguments_are_named():
+    with pytest.raises(ValueError, match="dimension 3, got 4"):
+        uf.best_in_hindsight(problem("Linear"), uf.Ball(3))
+    with pytest.raises(TypeError, match="losses must come from"):
+        uf.best_in_hindsight(np.ones((5, 3)), uf.Ball(3))
+    with pytest.raises(TypeError, match="domain must be"):
+        uf.best_in_hindsight(problem("Linear"), 4)
+    with pytest.raises(OverflowError):
+        uf.best_in_hindsight(uf.losses.Squared([[1.0]], [1e200]), uf.Ball(1))
+
+
+@pytest.mark.parametrize("name", LOSSES)
+@pytest.mark.parametrize(("rows", "every"), [(5, 1), (60, 25), (2100, 1000)])
+def test_regret_follows_its_definition(name, rows, every):
+    losses, domain = problem(name, rows, l2=0.01), uf.Simplex(4)
+    trace = uf.SOGD(domain).run(losses, every=every)
+    played, ends = np.cumsum(trace.losses), range(every, rows + every, every)
+    best = uf.best_in_hindsight(losses, domain).action
+    fixed = played - [total(losses[:end], best) for end in ends]
+    running = played - [uf.best_in_hindsight(losses[:end], domain).total_loss for end in ends]
+
+    for expected, keywords in [(fixed, {}), (running, dict(running=True))]:
+        for given in (losses, (losses[t : t + 37] for t in range(0, rows, 37))):
+            assert uf.regret(trace, given, domain, **keywords) == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize("every", [10, 1000])
+@pytest.mark.parametrize("kind", [uf.losses.Squared, uf.losses.Absolute])
+def test_a_generator_may_write_each_chunk_over_the_last(kind, every):
+    source, domain = problem("Squared", 2000), uf.Ball(4)
+
+    def chunks():
+        X, y = np.empty((500, 4)), np.empty(500)
+        for t in range(0, 2000, 500):
+            X[:], y[:] = source.X[t : t + 500], source.y[t : t + 500]
+            yield kind(X, y)
+
+    trace = uf.SOGD(domain).run(chunks(), every=every)
+    expected = uf.regret(trace, kind(source.X, source.y), domain)
+    assert uf.regret(trace, chunks(), domain) == pytest.approx(expected, abs=1e-8)
+
+
+def test_regret_on_a_long_stream_of_squared_losses_keeps_no_rows():
+    def chunks():
+        return (problem("Squared", 2000, seed=seed) for seed in range(100))  # 8 MB in all
+
+    trace = uf.SOGD(uf.Ball(4)).run(chunks(), every=10_000)
+    tracemalloc.start()
+    uf.regret(trace, chunks(), uf.Ball(4))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1e6
+
+
+@pytest.mark.parametrize("running", [False, True])
+def test_regret_refuses_losses_of_another_length(running):
+    losses, domain = problem("Linear"), uf.Ball(4)
+    trace = uf.SOGD(domain).run(losses[:50])
+    for given, message in [(losses, "at least 60"), (losses[:9], "got 9"), (iter([]), "used up")]:
+        with pytest.raises(ValueError, match=f"50 rounds.*{message}"):
+            uf.regret(trace, given, domain, running=running)
+    assert uf.regret(uf.SOGD(domain).run([]), [], domain, running=running).shape == (0,)
