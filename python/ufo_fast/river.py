@@ -1,0 +1,156 @@
+"""The models as river estimators, which take dicts whose keys may come and go."""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ufo_fast._core import Classifier, Regressor
+
+try:
+    from river import base
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError(
+        "ufo_fast.river needs river: pip install 'ufo-fast[river]'", name=error.name
+    ) from error
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+__all__ = ["OnlineClassifier", "OnlineRegressor"]
+
+Model = TypeVar("Model", Regressor, Classifier)
+
+
+class _Keyed(ABC, Generic[Model]):
+    """Gives each key a column of a model. A key that a row lacks counts as 0."""
+
+    def __init__(self) -> None:
+        # Each key with its default, in column order. A model has at least one column.
+        self._zeros: dict[Hashable, float] = {}
+        self._model: Model = self._new_model(1)
+
+    @abstractmethod
+    def _new_model(self, n_features: int) -> Model: ...
+
+    @property
+    def weights(self) -> dict[Hashable, float]:
+        """Each feature's coefficient, in its own units."""
+        return dict(zip(self._zeros, self._model.coefficients.tolist(), strict=False))
+
+    @property
+    def intercept(self) -> float:
+        return self._model.intercept
+
+    @property
+    def skipped_rows(self) -> int:
+        """How many rows were set aside as wild."""
+        return self._model.skipped_rows
+
+    def learn_one(self, x: Mapping[Any, Any], y: Any, w: float = 1.0) -> None:
+        """Learn one row with weight w, and take in its new keys."""
+        if x.keys() <= self._zeros.keys():
+            self._model.update(_row(self._zeros, x), y, weight=w)
+            return
+        zeros, model = self._widened(x)
+        model.update(_row(zeros, x), y, weight=w)
+        if w != 0:
+            self._zeros, self._model = zeros, model
+
+    def learn_many(self, X: "pd.DataFrame", y: "pd.Series", w: Any = 1.0) -> None:
+        """Learn the rows in order, as `learn_one` would. w is one weight, or one for each row."""
+        zeros, model = self._widened(X.columns)
+        weights = np.full(len(X), w) if np.ndim(w) == 0 else w
+        model.run(_rows(zeros, X), y, weights=weights)
+        if np.any(weights):
+            self._zeros, self._model = zeros, model
+
+    def _widened(self, keys: Iterable[Hashable]) -> tuple[dict[Hashable, float], Model]:
+        """Copies with room for these keys, so that a refused row registers nothing."""
+        # Sorted, so that the order of a dict cannot even change the rounding.
+        new = sorted((key for key in keys if key not in self._zeros), key=repr)
+        zeros = self._zeros | dict.fromkeys(new, 0.0)
+        if not self._model.rounds:
+            return zeros, self._new_model(max(len(zeros), 1))
+        model = copy.copy(self._model)
+        for _ in range(len(zeros) - model.n_features):
+            model.add_column()
+        return zeros, model
+
+
+def _row(zeros: dict[Hashable, float], x: Mapping[Any, Any]) -> list[Any]:
+    return [x.get(key, 0.0) for key in zeros] or [0.0]
+
+
+def _rows(zeros: dict[Hashable, float], X: "pd.DataFrame") -> NDArray[Any]:
+    if not zeros:
+        return np.zeros((len(X), 1))
+    return np.asarray(X.reindex(columns=list(zeros), fill_value=0.0))
+
+
+class OnlineRegressor(_Keyed[Regressor], base.MiniBatchRegressor):
+    """`ufo_fast.Regressor` for river. It needs no scaler and no learning rate.
+
+    Parameters
+    ----------
+    quantile
+        The quantile to predict, strictly between 0 and 1. By default, the mean.
+
+    Examples
+    --------
+    >>> model = OnlineRegressor()
+    >>> for hour in range(200):
+    ...     model.learn_one({"hour": hour % 24}, 1000 + 5 * (hour % 24))
+    >>> round(model.predict_one({"hour": 10}))
+    1050
+    """
+
+    def __init__(self, quantile: float | None = None) -> None:
+        self.quantile = quantile
+        super().__init__()
+
+    def _new_model(self, n_features: int) -> Regressor:
+        return Regressor(n_features, quantile=self.quantile)
+
+    def predict_one(self, x: Mapping[Any, Any]) -> float:
+        """The prediction for one row. Keys that were never learnt are ignored."""
+        return self._model.predict(_row(self._zeros, x))
+
+    def predict_many(self, X: "pd.DataFrame") -> "pd.Series":
+        """The prediction for each row."""
+        import pandas as pd
+
+        return pd.Series(self._model.predict(_rows(self._zeros, X)), index=X.index)
+
+
+class OnlineClassifier(_Keyed[Classifier], base.MiniBatchClassifier):
+    """`ufo_fast.Classifier` for river. It needs no scaler and no learning rate.
+
+    Labels are booleans, or 0 and 1. For more classes, use `river.multiclass.OneVsRestClassifier`.
+
+    Examples
+    --------
+    >>> model = OnlineClassifier()
+    >>> for hour in range(200):
+    ...     model.learn_one({"hour": hour % 24}, hour % 24 >= 12)
+    >>> model.predict_one({"hour": 20})
+    True
+    """
+
+    def _new_model(self, n_features: int) -> Classifier:
+        return Classifier(n_features)
+
+    def predict_proba_one(self, x: Mapping[Any, Any], **kwargs: Any) -> dict[Any, float]:
+        """The probabilities of False and True. Keys that were never learnt are ignored."""
+        p = self._model.predict_proba(_row(self._zeros, x))
+        return {False: 1 - p, True: p}
+
+    def predict_proba_many(self, X: "pd.DataFrame") -> "pd.DataFrame":
+        """The probabilities of False and True for each row."""
+        import pandas as pd
+
+        p = self._model.predict_proba(_rows(self._zeros, X))
+        return pd.DataFrame({False: 1 - p, True: p}, index=X.index)

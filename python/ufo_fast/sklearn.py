@@ -1,0 +1,236 @@
+"""The models as scikit-learn estimators. `fit` is one pass; `partial_fit` goes on from there."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ufo_fast._core import Classifier, Regressor, as_float_array
+
+try:
+    from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+    from sklearn.utils import check_random_state
+    from sklearn.utils.multiclass import check_classification_targets, unique_labels
+    from sklearn.utils.validation import check_is_fitted, validate_data
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError(
+        "ufo_fast.sklearn needs scikit-learn: pip install 'ufo-fast[sklearn]'", name=error.name
+    ) from error
+
+__all__ = ["OnlineClassifier", "OnlineRegressor"]
+
+Array = NDArray[np.float64]
+
+
+class _OnePass(BaseEstimator):  # type: ignore[misc]
+    """What both estimators do with their rows."""
+
+    shuffle: bool
+    random_state: Any
+
+    @contextmanager
+    def _afresh(self) -> Iterator[None]:
+        """Forget what was fitted, and bring it back if the new fit is refused."""
+        before = vars(self).copy()
+        for name in before:
+            if name.endswith("_") and not name.startswith("_"):
+                delattr(self, name)
+        try:
+            yield
+        except BaseException:
+            self.__dict__ = before
+            raise
+
+    def _fit_order(self, weights: Array) -> NDArray[np.intp] | slice:
+        if not weights.any():
+            raise ValueError("sample_weight must not be zero in every row")
+        if self.shuffle:
+            return np.asarray(check_random_state(self.random_state).permutation(len(weights)))
+        return slice(None)
+
+    def _rows_to_predict(self, X: ArrayLike) -> Array:
+        check_is_fitted(self)
+        return np.asarray(validate_data(self, X, reset=False))
+
+
+def _weights(sample_weight: ArrayLike | None, n_rows: int) -> Array:
+    weights = as_float_array(1.0 if sample_weight is None else sample_weight, "sample_weight")
+    if weights.shape not in ((), (n_rows,)):
+        raise ValueError(f"sample_weight must have shape ({n_rows},), got {weights.shape}")
+    return np.broadcast_to(weights, n_rows)
+
+
+class OnlineRegressor(RegressorMixin, _OnePass):  # type: ignore[misc]
+    """`ufo_fast.Regressor` for scikit-learn. It needs no scaler and no learning rate.
+
+    Parameters
+    ----------
+    quantile : float, default=None
+        The quantile to predict, strictly between 0 and 1. By default, the mean.
+    shuffle : bool, default=False
+        Whether `fit` shuffles the rows. The model follows drift, so it takes their order for time:
+        shuffle a table that is sorted by anything else.
+    random_state : int, RandomState or None, default=0
+        Decides the shuffle.
+
+    Attributes
+    ----------
+    model_ : ufo_fast.Regressor
+    coef_ : ndarray of shape (n_features,)
+    intercept_ : float
+
+    Examples
+    --------
+    >>> hours = np.arange(200).reshape(-1, 1) % 24
+    >>> model = OnlineRegressor().fit(hours, 1000 + 5 * hours[:, 0])
+    >>> model.predict([[10]]).round()
+    array([1050.])
+    """
+
+    def __init__(
+        self, *, quantile: float | None = None, shuffle: bool = False, random_state: Any = 0
+    ) -> None:
+        self.quantile = quantile
+        self.shuffle = shuffle
+        self.random_state = random_state
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Start afresh, and learn each row once."""
+        with self._afresh():
+            rows, targets = validate_data(self, X, y, y_numeric=True)
+            weights = _weights(sample_weight, len(rows))
+            order = self._fit_order(weights)
+            return self._learn(rows[order], targets[order], weights[order])
+
+    def partial_fit(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Learn more rows, in order."""
+        first = not self.__sklearn_is_fitted__()
+        rows, targets = validate_data(self, X, y, y_numeric=True, reset=first)
+        return self._learn(rows, targets, _weights(sample_weight, len(rows)))
+
+    def _learn(self, rows: Array, targets: Array, weights: Array) -> Self:
+        model = getattr(self, "model_", None) or Regressor(rows.shape[1], quantile=self.quantile)
+        model.run(rows, targets, weights=weights)
+        self.model_: Regressor = model
+        return self
+
+    def predict(self, X: ArrayLike) -> Array:
+        """The prediction for each row."""
+        rows = self._rows_to_predict(X)
+        return np.asarray(self.model_.predict(rows))
+
+    @property
+    def coef_(self) -> Array:
+        return self.model_.coefficients
+
+    @property
+    def intercept_(self) -> float:
+        return self.model_.intercept
+
+
+class OnlineClassifier(ClassifierMixin, _OnePass):  # type: ignore[misc]
+    """`ufo_fast.Classifier` for scikit-learn. It needs no scaler and no learning rate.
+
+    Labels may be of any type. With more than two classes, each is learnt against the rest.
+
+    Parameters
+    ----------
+    shuffle : bool, default=False
+        Whether `fit` shuffles the rows. The model follows drift, so it takes their order for time:
+        shuffle a table that is sorted by anything else, above all by class.
+    random_state : int, RandomState or None, default=0
+        Decides the shuffle.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    models_ : list of ufo_fast.Classifier
+        One for each class. Two classes need only the second's.
+    coef_ : ndarray of shape (len(models_), n_features)
+    intercept_ : ndarray of shape (len(models_),)
+
+    Examples
+    --------
+    >>> hours = np.arange(200).reshape(-1, 1) % 24
+    >>> model = OnlineClassifier().fit(hours, np.where(hours[:, 0] < 12, "am", "pm"))
+    >>> model.predict([[3], [20]]).tolist()
+    ['am', 'pm']
+    """
+
+    def __init__(self, *, shuffle: bool = False, random_state: Any = 0) -> None:
+        self.shuffle = shuffle
+        self.random_state = random_state
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "models_")
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Start afresh, and learn each row once."""
+        with self._afresh():
+            rows, labels = validate_data(self, X, y)
+            check_classification_targets(labels)
+            weights = _weights(sample_weight, len(rows))
+            order = self._fit_order(weights)
+            return self._learn(rows[order], labels[order], weights[order], unique_labels(labels))
+
+    def partial_fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Learn more rows, in order. The first call must list every label in `classes`."""
+        first = not self.__sklearn_is_fitted__()
+        if first and classes is None:
+            raise ValueError("classes must be passed on the first call to partial_fit")
+        known = self.classes_ if classes is None else unique_labels(classes)
+        if not first and not np.array_equal(known, self.classes_):
+            raise ValueError(f"classes must be {self.classes_} as before, got {known}")
+        rows, labels = validate_data(self, X, y, reset=first)
+        check_classification_targets(labels)
+        if not (listed := np.isin(labels, known)).all():
+            raise ValueError(f"y must hold only the classes {known}, got {labels[~listed][0]!r}")
+        return self._learn(rows, labels, _weights(sample_weight, len(rows)), known)
+
+    def _learn(
+        self, rows: Array, labels: NDArray[Any], weights: Array, classes: NDArray[Any]
+    ) -> Self:
+        if len(classes) < 2:
+            raise ValueError(f"a classifier needs at least 2 classes, got 1 class: {classes}")
+        positives = classes[1:] if len(classes) == 2 else classes
+        models = getattr(self, "models_", None) or [Classifier(rows.shape[1]) for _ in positives]
+        for model, positive in zip(models, positives, strict=True):
+            model.run(rows, labels == positive, weights=weights)
+        self.classes_: NDArray[Any] = classes
+        self.models_: list[Classifier] = models
+        return self
+
+    def predict_proba(self, X: ArrayLike) -> Array:
+        """Each class's probability for each row, in the order of `classes_`."""
+        rows = self._rows_to_predict(X)
+        p = np.column_stack([model.predict_proba(rows) for model in self.models_])
+        if len(self.models_) == 1:
+            return np.hstack([1 - p, p])
+        p = np.maximum(p, np.finfo(float).tiny)  # Every class may have ruled a far row out.
+        return np.asarray(p / p.sum(axis=1, keepdims=True))
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """The likeliest class for each row."""
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[likeliest])
+
+    @property
+    def coef_(self) -> Array:
+        return np.array([model.coefficients for model in self.models_])
+
+    @property
+    def intercept_(self) -> Array:
+        return np.array([model.intercept for model in self.models_])

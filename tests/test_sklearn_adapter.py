@@ -1,0 +1,97 @@
+"""The scikit-learn estimators: its own checks, labels and names, and its tools."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn import datasets
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import PolynomialFeatures
+from sklearn.utils.estimator_checks import (
+    check_dataframe_column_names_consistency,
+    parametrize_with_checks,
+)
+
+import ufo_fast as uf
+from ufo_fast.sklearn import OnlineClassifier, OnlineRegressor
+
+CANNOT_APPLY = {
+    "check_sample_weight_equivalence_on_dense_data": "it reorders the rows, and order is time here"
+}
+RNG = np.random.default_rng(0)
+X = pd.DataFrame(RNG.standard_normal((400, 2)), columns=["load", "temp"])
+Y = 3 * X.load - X.temp + 0.3 * RNG.standard_normal(400)
+LABELS = np.where(Y > 0, "up", "down")
+
+
+@parametrize_with_checks(
+    [OnlineRegressor(), OnlineRegressor(quantile=0.5, shuffle=True), OnlineClassifier()],
+    expected_failed_checks=lambda _: CANNOT_APPLY,
+)
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("estimator", [OnlineRegressor(), OnlineClassifier()], ids=str)
+def test_column_names_follow_scikit_learns_rules(estimator):
+    check_dataframe_column_names_consistency(type(estimator).__name__, estimator)
+
+
+def test_fit_and_partial_fit_give_the_bits_of_the_plain_regressor():
+    weights = 1 + np.arange(400) % 3
+    plain = uf.Regressor(2, quantile=0.9)
+    plain.run(X.to_numpy(), Y, weights=weights)
+    fitted = OnlineRegressor(quantile=0.9).fit(X[:50], -Y[:50]).fit(X, Y, weights)
+    stepped = OnlineRegressor(quantile=0.9)
+    for rows in np.array_split(np.arange(400), 7):
+        stepped.partial_fit(X.iloc[rows], Y[rows], weights[rows])
+    assert fitted.model_.to_bytes() == stepped.model_.to_bytes() == plain.to_bytes()
+    np.testing.assert_allclose(fitted.predict(X), X @ fitted.coef_ + fitted.intercept_)
+
+
+def test_text_labels_give_the_bits_of_the_plain_classifier():
+    plain = uf.Classifier(2)
+    plain.run(X, Y > 0)
+    model = OnlineClassifier().partial_fit(X[:1], LABELS[:1], classes=["up", "down"])
+    model.partial_fit(X[1:], LABELS[1:])
+    assert model.classes_.tolist() == ["down", "up"]
+    np.testing.assert_array_equal(model.predict_proba(X)[:, 1], plain.predict_proba(X))
+    assert model.score(X, LABELS) > 0.9
+
+
+@pytest.mark.parametrize(
+    ("message", "options"),
+    [
+        ("only the classes", {"y": np.where(Y > 0, "up", "flat")}),
+        ("as before", {"y": LABELS, "classes": ["up", "down", "flat"]}),
+        ("weight", {"y": LABELS, "sample_weight": Y}),
+    ],
+)
+def test_a_refused_partial_fit_changes_nothing(message, options):
+    model = OnlineClassifier().fit(X, LABELS)
+    before = pickle.dumps(model)
+    with pytest.raises(ValueError, match=message):
+        model.partial_fit(X, **options)
+    assert pickle.dumps(model) == before
+
+
+def test_a_refused_fit_keeps_the_earlier_one():
+    model = OnlineRegressor().fit(X, Y)
+    expected = model.predict(X)
+    with pytest.raises(ValueError, match="weight"):
+        model.fit(X[["load"]], Y, sample_weight=Y)
+    np.testing.assert_array_equal(model.predict(X), expected)
+
+
+def test_shuffling_learns_a_table_that_is_sorted_by_class():
+    iris = datasets.load_iris(return_X_y=True)
+    assert cross_val_score(OnlineClassifier(shuffle=True), *iris).mean() > 0.88
+
+
+def test_it_works_in_a_searched_pipeline():
+    pipeline = make_pipeline(PolynomialFeatures(), OnlineRegressor())
+    search = GridSearchCV(pipeline, {"polynomialfeatures__degree": [1, 2]}).fit(X, Y + X.load**2)
+    assert search.best_params_ == {"polynomialfeatures__degree": 2}
+    assert search.best_score_ > 0.98
