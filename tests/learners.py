@@ -1,0 +1,76 @@
+"""One table of all the learners, with the domains and the losses that tests play them on."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pytest
+import ufo_fast as uf
+from ufo_fast import reference
+
+
+@dataclass(frozen=True)
+class Kind:
+    """How to build one class of learner, or its NumPy twin."""
+
+    name: str
+    settings: dict = field(default_factory=dict)
+    takes_lipschitz: bool = True
+    constrained: bool = True
+    has_experts: bool = False
+
+    def build(self, domain, lipschitz=1.0, module=uf, **settings):
+        """An unconstrained learner takes only the dimension from `domain`."""
+        bound = {"lipschitz": lipschitz} if self.takes_lipschitz else {}
+        first = domain if self.constrained else domain.dim
+        return getattr(module, self.name)(first, **bound | self.settings | settings)
+
+    def twin(self, domain, lipschitz=1.0, **settings):
+        return self.build(domain, lipschitz, reference, **settings)
+
+
+LEARNERS = [
+    Kind("UFO", {"horizon": 1000}, has_experts=True),
+    Kind("PASS", {"horizon": 1000}, has_experts=True),
+    Kind("Maler", {"horizon": 1000}, has_experts=True),
+    Kind("MetaGrad", {"horizon": 1000}, has_experts=True),
+    Kind("AutoUFO", takes_lipschitz=False, has_experts=True),
+    Kind("OGD"),
+    Kind("SOGD", takes_lipschitz=False),
+    Kind("S2OGD", {"strong_convexity": 0.5}),
+    Kind("ONS", {"exp_concavity": 0.5}),
+    Kind("AOGD", takes_lipschitz=False),
+    Kind("ErfiPotential", constrained=False),
+    Kind("ExpPotential", constrained=False),
+    Kind("KT", constrained=False),
+]
+KINDS = {kind.name: kind for kind in LEARNERS}
+SHAPES = ["ball", "box", "simplex"]
+
+
+def each_kind(where=lambda kind: True):
+    """Run a test once for each `kind` of learner that passes `where`."""
+    kinds = [kind for kind in LEARNERS if where(kind)]
+    return pytest.mark.parametrize("kind", kinds, ids=lambda kind: kind.name)
+
+
+def make_domain(shape, dim):
+    """The ball and the box are off centre, so that code which assumes the origin fails."""
+    if shape == "ball":
+        return uf.Ball(dim, radius=0.7, center=np.linspace(0.1, 0.3, dim))
+    if shape == "box":
+        return uf.Box(np.linspace(-0.5, 0.1, dim), np.linspace(0.2, 0.4, dim))
+    return uf.Simplex(dim)
+
+
+def make_gradients(rounds, dim, seed=0, drift=0.5):
+    """Rows no longer than 1. They share a `drift`, which takes a learner to the boundary."""
+    rng = np.random.default_rng(seed)
+    rows = rng.normal(size=(rounds, dim)) + drift * rng.normal(size=dim)
+    return rows / np.linalg.norm(rows, axis=1, keepdims=True) * rng.uniform(0.2, 1, (rounds, 1))
+
+
+def make_losses(rounds, dim, seed=0):
+    """Huber losses, whose gradients depend on the action and are never longer than 1."""
+    X = make_gradients(rounds, dim, seed)
+    rng = np.random.default_rng([seed, 1])
+    return uf.losses.Huber(X, X @ rng.normal(size=dim) + 0.3 * rng.normal(size=rounds))
