@@ -44,6 +44,11 @@ LEAST_AWAKE = 1e-6
 STEEPEST = 5.0
 
 
+def spread(n: int, variance: float) -> Array:
+    """The covariance of n weights that vary alike, given that they sum to 1."""
+    return (np.eye(n) - 1 / n) * variance / n
+
+
 @dataclass
 class Filter:
     """A belief about the best weights."""
@@ -56,8 +61,8 @@ class Filter:
         n = len(self.point)
         self.drifted += variance
         if self.drifted > MOST_DRIFT:
-            self.covariance, self.drifted = np.eye(n) * PRIOR / n, 0.0
-        self.covariance = self.covariance + np.eye(n) * variance / n
+            self.covariance, self.drifted = spread(n, PRIOR), 0.0
+        self.covariance = self.covariance + spread(n, variance)
 
     def learn(
         self, z: Array, target: float, h: float, quantile: float | None, awake: NDArray[np.bool]
@@ -76,7 +81,9 @@ class Filter:
             if abs(step) * v >= abs(error):  # Stop at the target.
                 step = error / v if error else 0.0
         self.covariance = self.covariance - np.outer(q, q) * h / (1 + h * v)
-        best = project(Simplex(len(z)), self.point + step * q, np.linalg.inv(self.covariance))
+        # Variance across the simplex makes the covariance invertible, and changes no distance in it.
+        metric = np.linalg.inv(self.covariance + np.trace(self.covariance) / len(z) ** 2)
+        best = project(Simplex(len(z)), self.point + step * q, metric)
 
         # Weight moves only among the awake.
         best = np.where(awake & (best > NEGLIGIBLE), best, 0.0)
@@ -101,7 +108,7 @@ class ForecastCombiner:
 
     def _start(self) -> None:
         n = self.n_experts
-        self.filters = [Filter(np.full(n, 1 / n), np.eye(n) * PRIOR / n, 0.0) for _ in DRIFTS]
+        self.filters = [Filter(np.full(n, 1 / n), spread(n, PRIOR), 0.0) for _ in DRIFTS]
         self.trust = np.array(TRUSTS)
         self.learnt = 0
         self.mean_weight = 0.0
