@@ -1,0 +1,251 @@
+"""Saving and loading: exact, atomic, lasting, and safe on damaged bytes."""
+
+import copy
+import errno
+import os
+import pickle
+import signal
+import struct
+import sys
+
+import numpy as np
+import pytest
+import ufo_fast as uf
+from fuzzing import sealed
+from learners import LEARNERS, SHAPES, each_kind, make_domain, make_gradients, make_losses
+from processes import run_python
+from saved_fixtures import FIXTURES, MODELS
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+ROUNDS = 120
+
+
+def trained(kind=LEARNERS[0], shape="ball", dim=3, rounds=37):
+    learner = kind.build(make_domain(shape, dim))
+    learner.run(make_losses(ROUNDS, dim)[:rounds])
+    return learner
+
+
+@each_kind()
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("dim", [1, 5, 33])
+def test_a_reload_at_every_round_changes_no_bit(kind, shape, dim):
+    learner, reloaded = (kind.build(make_domain(shape, dim)) for _ in range(2))
+    for gradient in make_gradients(70, dim, drift=1.0):
+        reloaded = uf.from_bytes(reloaded.to_bytes())
+        assert reloaded.predict().tobytes() == learner.predict().tobytes()
+        learner.update(gradient)
+        reloaded.update(gradient)
+    assert reloaded.to_bytes() == learner.to_bytes()
+
+
+def rounds_around_a_waking(shape):
+    learner, losses = uf.AutoUFO(make_domain(shape, 3)), make_losses(ROUNDS, 3)
+    lowest_rates = []
+    for t in range(ROUNDS):
+        learner.run(losses[t : t + 1])
+        lowest_rates.append(min(expert.rate for expert in learner.experts()))
+    woke = np.flatnonzero(np.diff(lowest_rates) < 0)[-1] + 2
+    return [woke - 1, woke, woke + 1]
+
+
+def test_a_new_process_goes_on_with_the_same_bits(tmp_path):
+    expected = {}
+    for shape in SHAPES:
+        stops = [0, 1, 37, *rounds_around_a_waking(shape)]
+        for kind in LEARNERS:
+            for rounds in stops:
+                path = tmp_path / f"{kind.name}-{shape}-{rounds}"
+                path.write_bytes(trained(kind, shape, rounds=rounds).to_bytes())
+                expected[path] = trained(kind, shape, rounds=ROUNDS).to_bytes()
+    source = f"""
+        from pathlib import Path
+        from learners import make_losses
+        for path in Path(sys.argv[1]).iterdir():
+            learner = uf.load(path)
+            learner.run(make_losses({ROUNDS}, 3)[learner.rounds :])
+            path.write_bytes(learner.to_bytes())
+    """
+    run_python(source, tmp_path)
+    assert [path.name for path, data in expected.items() if path.read_bytes() != data] == []
+
+
+@each_kind()
+def test_every_way_of_copying_gives_an_independent_equal(kind, tmp_path):
+    learner = trained(kind)
+    data = learner.to_bytes()
+    learner.save(tmp_path / "state")
+    copies = [copy.copy(learner), copy.deepcopy(learner), uf.load(tmp_path / "state")]
+    copies += [uf.from_bytes(holder(data)) for holder in (bytes, bytearray, memoryview)]
+    for protocol in range(pickle.HIGHEST_PROTOCOL + 1):
+        copies.append(pickle.loads(pickle.dumps(learner, protocol)))
+    for other in copies:
+        assert (type(other), repr(other), other.rounds) == (type(learner), repr(learner), 37)
+        assert other.to_bytes() == data
+        other.update([0.1, 0.2, 0.3])
+    assert learner.to_bytes() == data == (tmp_path / "state").read_bytes()
+
+
+@each_kind(lambda kind: kind.takes_lipschitz and kind.constrained)
+def test_the_start_the_clipping_and_the_certificate_are_saved(kind):
+    learner = kind.build(uf.Ball(2), start=[0.3, -0.4], clip=True)
+    learner.run(uf.losses.Linear([[3, 4], [0.1, 0], [0, -7]]))
+    loaded = uf.from_bytes(learner.to_bytes())
+    for each in (learner, loaded):
+        each.update([5, 5])
+    assert (repr(loaded), loaded.clipped_rounds) == (repr(learner), 3)
+    assert loaded.regret_bound(0.5) == learner.regret_bound(0.5)
+
+
+@each_kind(lambda kind: kind.constrained)
+@pytest.mark.parametrize("size", [1e-150, 1e-9, 1e9, 1e120])
+@pytest.mark.parametrize("length", [1e-150, 1, 1e120])
+def test_whatever_is_saved_can_be_loaded_at_any_scale(kind, size, length):
+    try:
+        learner = kind.build(uf.Box(-size, 2 * size, dim=3), lipschitz=length)
+        learner.run(uf.losses.Linear(length * make_gradients(200, 3)))
+    except (ValueError, OverflowError):
+        pytest.skip("this learner refuses the scale")
+    assert uf.from_bytes(learner.to_bytes()).to_bytes() == learner.to_bytes()
+
+
+@each_kind()
+def test_every_prefix_and_every_flipped_byte_is_damage(kind):
+    data = trained(kind, dim=2).to_bytes()
+    for at in range(len(data)):
+        for damaged in (data[:at], data[:at] + bytes([data[at] ^ 0xFF]) + data[at + 1 :]):
+            with pytest.raises(ValueError) as refusal:
+                uf.from_bytes(damaged)
+            assert refusal.type is ValueError
+
+
+@each_kind()
+def test_a_right_checksum_does_not_excuse_a_wrong_length(kind):
+    content = trained(kind, dim=2).to_bytes()[:-4]
+    for damaged in [content + b"\0", *(content[:at] for at in range(len(content)))]:
+        with pytest.raises(ValueError, match="damaged"):
+            uf.from_bytes(sealed(damaged))
+
+
+def test_a_later_format_is_told_from_damage():
+    data = trained().to_bytes()
+    assert data[:16] == b"UFOFAST\0\1\0\0\0\3UFO" and sealed(data[:-4]) == data
+    with pytest.raises(uf.NewerFormatError, match=r"format 2.*upgrade"):
+        uf.from_bytes(sealed(data[:8] + struct.pack("<I", 2) + b"anything"))
+    assert issubclass(uf.NewerFormatError, ValueError)
+
+
+def test_a_pickle_is_not_loaded():
+    with pytest.raises(ValueError, match="magic"):
+        uf.from_bytes(pickle.dumps(trained()))
+
+
+@pytest.mark.parametrize("data", ["UFOFAST", 10**12, None])
+def test_only_bytes_are_read(data):
+    with pytest.raises(TypeError):
+        uf.from_bytes(data)
+
+
+@linux_only
+def test_a_large_foreign_file_is_refused_without_reading_it(tmp_path):
+    with open(tmp_path / "large", "wb") as file:
+        file.truncate(1 << 30)
+    source = """
+        import fuzzing, pytest
+        fuzzing.cap_memory(64 << 20)
+        with pytest.raises(ValueError, match="magic"):
+            uf.load(sys.argv[1])
+    """
+    run_python(source, tmp_path / "large")
+
+
+class Place:
+    def __init__(self, path):
+        self.path = path
+
+    def __fspath__(self):
+        return self.path
+
+
+@pytest.mark.parametrize("name", ["state", "état 1.ufo", "n" * 255])
+@pytest.mark.parametrize("form", [str, os.fsencode, Place, lambda name: Place(os.fsencode(name))])
+def test_any_path_like_object_works_and_leaves_one_file(form, name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for rounds in (1, 2):
+        trained(rounds=rounds).save(form(name))
+        assert uf.load(form(name)).rounds == rounds
+    assert os.listdir() == [name]
+
+
+def test_saving_keeps_a_link_and_the_permissions(tmp_path):
+    target, link = tmp_path / "target", tmp_path / "link"
+    link.symlink_to(target)
+    for rounds in (1, 2):
+        trained(rounds=rounds).save(link)
+        assert link.is_symlink() and uf.load(target).rounds == rounds
+    target.chmod(0o600)
+    trained().save(link)
+    assert target.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_bad_path_gives_the_usual_error_and_leaves_nothing(tmp_path):
+    (folder := tmp_path / "folder").mkdir()
+    for call in (trained().save, uf.load):
+        with pytest.raises(FileNotFoundError, match="missing"):
+            call(tmp_path / "missing" / "state")
+        with pytest.raises(IsADirectoryError):
+            call(folder)
+    assert list(tmp_path.rglob("*")) == [folder]
+
+
+SAVE_PAST_A_LIMIT = """
+    import resource, signal
+    signal.signal(signal.SIGXFSZ, getattr(signal, sys.argv[2]))
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+    try:
+        uf.UFO(uf.Ball(20), lipschitz=1, horizon=1000).save(sys.argv[1])
+    except OSError as error:
+        print(error.errno)
+"""
+
+
+def test_a_write_that_fails_halfway_leaves_only_the_old_file(tmp_path):
+    trained().save(path := tmp_path / "state")
+    assert int(run_python(SAVE_PAST_A_LIMIT, path, "SIG_IGN")) == errno.EFBIG
+    assert path.read_bytes() == trained().to_bytes()
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_process_killed_halfway_through_a_write_leaves_the_old_file(tmp_path):
+    trained().save(path := tmp_path / "state")
+    run_python(SAVE_PAST_A_LIMIT, path, "SIG_DFL", status=-signal.SIGXFSZ)
+    assert path.read_bytes() == trained().to_bytes()
+
+
+def test_every_learner_and_model_has_a_fixture():
+    saved = {type(uf.load(path)) for path in FIXTURES.glob("format-1/*.ufo")}
+    assert saved >= {getattr(uf, kind.name) for kind in LEARNERS}
+    assert saved >= {type(build(3)) for build in MODELS.values()}
+
+
+@pytest.mark.parametrize("level", uf.simd_levels())
+def test_fixtures_open_and_continue_under_each_instruction_set(level):
+    source = """
+        from saved_fixtures import FIXTURES, check
+        for path in FIXTURES.glob("*/*.ufo"):
+            check(path)
+        for path in FIXTURES.glob("format-1/*.ufo"):
+            assert uf.load(path).to_bytes() == path.read_bytes(), path.name
+        print(uf.simd_level())
+    """
+    assert run_python(source, UFO_FAST_SIMD=level).strip() == level
+
+
+@linux_only
+def test_mutated_bytes_are_refused_or_harmless(tmp_path):
+    source = """
+        from fuzzing import fuzz
+        print(fuzz(0, sys.argv[1], cases=20_000)["accepted"])
+    """
+    assert 2_000 < int(run_python(source, tmp_path / "last.ufo")) < 18_000
