@@ -9,7 +9,6 @@ bytes that did it are left in the file that `--last` names. It needs Linux.
 import argparse
 import math
 import random
-import resource
 import signal
 import struct
 import tempfile
@@ -22,6 +21,7 @@ from pathlib import Path
 import numpy as np
 import ufo_fast as uf
 from learners import LEARNERS, SHAPES, make_domain, make_gradients
+from processes import cap_memory
 from saved_fixtures import FIXTURES, follow, model_cases
 
 HEADER = 12  # the magic number and the version
@@ -123,11 +123,6 @@ def accepts(data, rng):
         (play_learner if isinstance(subject, uf.Learner) else play_model)(subject, rng)
     assert repr(subject).startswith(type(subject).__name__) and subject.to_bytes()
     return True
-
-
-def cap_memory(spare):
-    used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
-    resource.setrlimit(resource.RLIMIT_AS, (used + spare, used + spare))
 
 
 def fuzz(seed, last, cases=math.inf, seconds=math.inf):

@@ -1,6 +1,7 @@
 """Running a snippet in a new Python, for tests that cap, fork or kill their process."""
 
 import os
+import resource
 import subprocess
 import sys
 import textwrap
@@ -22,3 +23,13 @@ def run_python(source, *arguments, status=0, **variables):
     )
     assert result.returncode == status, result.stdout + result.stderr
     return result.stdout
+
+
+def mapped_bytes():
+    return int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+
+
+def cap_memory(spare):
+    """Let this process map only `spare` more bytes than it has now."""
+    _, hard = resource.getrlimit(resource.RLIMIT_AS)
+    resource.setrlimit(resource.RLIMIT_AS, (mapped_bytes() + spare, hard))

@@ -151,8 +151,8 @@ def test_a_large_foreign_file_is_refused_without_reading_it(tmp_path):
     with open(tmp_path / "large", "wb") as file:
         file.truncate(1 << 30)
     source = """
-        import fuzzing, pytest
-        fuzzing.cap_memory(64 << 20)
+        import processes, pytest
+        processes.cap_memory(64 << 20)
         with pytest.raises(ValueError, match="magic"):
             uf.load(sys.argv[1])
     """
