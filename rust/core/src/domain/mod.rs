@@ -1,6 +1,7 @@
 //! The sets that actions stay in, and projections onto them.
 
 mod active_set;
+mod descent;
 mod euclidean;
 mod frame;
 mod lanczos;
