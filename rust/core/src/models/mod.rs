@@ -13,6 +13,7 @@
 
 mod columns;
 mod combiner;
+mod linear;
 mod rule;
 mod run;
 mod task;

@@ -1,6 +1,7 @@
 //! The three models, and what each asks of its input.
 
 use super::combiner::Combiner;
+use super::linear::Linear;
 use super::rule::Rule;
 use crate::check;
 use crate::error::{Error, Result, require};
@@ -55,7 +56,7 @@ impl Task {
 
     /// The numbers that a model of this many columns holds.
     pub(super) fn footprint(self, dim: usize) -> f64 {
-        Combiner::footprint(dim) // LINEAR: if self.combines() { .. } else { Linear::footprint(dim) }
+        if self.combines() { Combiner::footprint(dim) } else { Linear::footprint(dim) }
     }
 
     pub(super) fn check_settings(self, dim: usize) -> Result<()> {
@@ -77,8 +78,7 @@ impl Task {
     pub(super) fn rule(self, dim: usize) -> Result<Box<dyn Rule>> {
         Ok(match self {
             Self::ForecastCombiner { quantile } => Box::new(Combiner::new(dim, quantile)?),
-            // LINEAR: Box::new(Linear::new(self, dim)?)
-            Self::Regressor { .. } | Self::Classifier => return Err(Error::Invalid("not written yet".into())),
+            Self::Regressor { .. } | Self::Classifier => Box::new(Linear::new(self, dim)?),
         })
     }
 

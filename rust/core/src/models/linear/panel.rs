@@ -1,0 +1,304 @@
+//! A panel: the filters on standardised rows, mixed by exponential weights.
+
+use std::iter::once;
+
+use super::column::Column;
+use super::filters::{Filters, Scores};
+use super::objective::{Lesson, Objective};
+use super::offset::Offset;
+use super::{FILTERS, SAVED_LIMIT};
+use crate::error::Result;
+use crate::kernels::buffer::{reserve, zeros};
+use crate::kernels::exp::exp;
+use crate::kernels::{Groups, Lanes, PerLane, Vector, each_group};
+use crate::state::{Reader, Writer, ensure};
+
+/// The fence needs this many rows to know the ranges.
+const UNFENCED_ROWS: u64 = 16;
+/// A classifier follows a feature this many ranges beyond those seen.
+const MARGIN: f64 = 0.5;
+// Rows in the running means of the row weights and of the loss.
+const WEIGHT_ROWS: u32 = 1024;
+const NOISE_ROWS: u32 = 64;
+/// A smaller loss, in the target's unit, is rounding.
+const LEAST_NOISE: f64 = 1e-14;
+
+/// Losses are compared in units of the noise. One row puts a filter at most this far behind.
+const WORST_ROW: f64 = 8.0;
+const TRUST_RATE: f64 = 0.6;
+/// On row t, `SHARE / t` of the trust is spread evenly.
+const SHARE: f64 = 0.1;
+/// A filter that a later one beats by this much over a block becomes its copy.
+const BEATEN: f64 = 6.0001;
+/// Filters this close are level, so that rounding never chooses between them.
+const LEVEL: f64 = 0.01;
+
+/// It predicts `sum(trust * each filter's prediction) + offset`, in the target's unit.
+#[derive(Debug)]
+pub struct Panel {
+    objective: Objective,
+    /// The rows learnt. At 0, the next row starts the panel afresh.
+    pub rows: u64,
+    pub columns: Vec<Column>,
+    pub target: Column,
+    /// How many columns vary.
+    pub varying: usize,
+    filters: Filters,
+    trust: PerLane,
+    /// How far each filter has fallen behind in this block.
+    behind: PerLane,
+    offset: Offset,
+    mean_weight: f64,
+    noise: f64,
+    block_loss: f64,
+    // Workspace for one row.
+    z: Vec<f64>,
+    shares: Vec<f64>,
+    scores: Scores,
+}
+
+impl Panel {
+    pub fn new(objective: Objective, features: usize) -> Result<Self> {
+        let mut columns = Vec::new();
+        reserve(&mut columns, features)?;
+        columns.resize(features, Column::starting_at(0.0));
+        Ok(Self {
+            objective,
+            rows: 0,
+            columns,
+            target: Column::starting_at(0.0),
+            varying: 0,
+            filters: Filters::new(objective, features + 1)?,
+            trust: PerLane::filled(1.0 / FILTERS as f64),
+            behind: PerLane::filled(0.0),
+            offset: Offset::new(objective),
+            mean_weight: 1.0,
+            noise: 0.0,
+            block_loss: 0.0,
+            z: zeros(features + 1)?,
+            shares: zeros(features)?,
+            scores: Scores { predictions: PerLane::filled(0.0), losses: PerLane::filled(0.0) },
+        })
+    }
+
+    pub fn footprint(features: usize) -> f64 {
+        let per_feature = size_of::<Column>() / 8 + 2;
+        Filters::footprint(features.saturating_add(1)) + features as f64 * per_feature as f64
+    }
+
+    #[cold]
+    fn start_at(&mut self, x: &[f64], y: f64, weight: f64) {
+        for (column, &value) in self.columns.iter_mut().zip(x) {
+            *column = Column::starting_at(value);
+        }
+        self.target = Column::starting_at(y);
+        self.filters.restart();
+        (self.trust, self.behind) = (PerLane::filled(1.0 / FILTERS as f64), PerLane::filled(0.0));
+        self.offset = Offset::new(self.objective);
+        (self.varying, self.mean_weight, self.noise, self.block_loss) = (0, weight, 0.0, 0.0);
+    }
+
+    /// A copy with a last feature, which was 0 in all earlier rows.
+    pub fn with_new_column(&self) -> Result<Self> {
+        let Self { mut columns, mut filters, z, shares, .. } =
+            Self::new(self.objective, self.columns.len() + 1)?;
+        columns[..self.columns.len()].copy_from_slice(&self.columns);
+        filters.inherit(&self.filters)?;
+        Ok(Self { columns, filters, z, shares, ..*self })
+    }
+
+    #[inline(always)]
+    fn has_labels(&self) -> bool {
+        self.objective == Objective::Logistic
+    }
+
+    #[inline(always)]
+    fn in_user_units(&self, prediction: f64) -> f64 {
+        if self.has_labels() {
+            prediction
+        } else {
+            self.target.origin + self.target.unit * prediction
+        }
+    }
+
+    #[inline(always)]
+    pub fn in_own_units(&self, prediction: f64) -> f64 {
+        if self.has_labels() { prediction } else { self.target.standard(prediction) }
+    }
+
+    #[inline(always)]
+    pub fn loss_unit(&self) -> f64 {
+        if self.has_labels() { 1.0 } else { self.noise }
+    }
+
+    /// The target, or the logit.
+    #[inline(always)]
+    pub fn predict(&self, x: &[f64]) -> f64 {
+        let clipped = self.has_labels();
+        let row = self.columns.iter().zip(x).map(
+            #[inline(always)]
+            |(column, &value)| {
+                if !column.varies() {
+                    return 0.0;
+                }
+                column.standard(if clipped { column.clip(value, MARGIN) } else { value })
+            },
+        );
+        self.in_user_units(
+            self.filters.mix(&self.trust, once(1.0).chain(row).enumerate()) + self.offset.value,
+        )
+    }
+
+    /// Write each column's coefficient, in the user's units, and return the intercept.
+    pub fn coefficients(&self, coefficients: &mut [f64]) -> f64 {
+        let mixed = |j| self.filters.mix(&self.trust, once((j, 1.0)));
+        let unit = if self.has_labels() { 1.0 } else { self.target.unit };
+        let mut intercept = mixed(0) + self.offset.value;
+        for ((j, column), coefficient) in (1..).zip(&self.columns).zip(coefficients) {
+            let standard = mixed(j);
+            *coefficient = standard * (unit * column.per_unit);
+            intercept += standard * column.standard(0.0);
+        }
+        self.in_user_units(intercept)
+    }
+
+    /// Whether a row holds a wild value. If so, a classifier moves those to their ranges' edges.
+    #[inline(always)]
+    pub fn screen(&mut self, x: &mut [f64], y: f64) -> bool {
+        if self.rows < UNFENCED_ROWS {
+            return false;
+        }
+        let mut wild = self.target.rejects(y);
+        for (column, value) in self.columns.iter_mut().zip(x) {
+            if column.rejects(*value) {
+                (wild, *value) = (true, column.clip(*value, 0.0));
+            }
+        }
+        wild
+    }
+
+    /// Learn a row. Returns the prediction for it, and its weight over the mean weight.
+    pub fn learn(&mut self, x: &[f64], y: f64, weight: f64) -> (f64, f64) {
+        if self.rows == 0 {
+            self.start_at(x, y, weight);
+        }
+        self.rows = self.rows.saturating_add(1);
+        self.standardise(x, y);
+        let mut lesson = Lesson { y: self.in_own_units(y), weight, rows: self.rows };
+        self.mean_weight += (weight - self.mean_weight) * lesson.share(WEIGHT_ROWS);
+        // The limit binds only where a subnormal mean has lost its digits.
+        lesson.weight = (weight / self.mean_weight).min(WEIGHT_ROWS.into());
+
+        self.filters.learn(&self.z, &self.shares, lesson, &mut self.scores);
+        let mixed = self.judge(lesson);
+        let served = mixed + self.offset.value;
+        self.offset.learn(self.objective, mixed, self.noise, lesson);
+        (self.in_user_units(served), lesson.weight)
+    }
+
+    /// Take a row into the ranges, follow any change of unit, and set `z` and `shares`.
+    #[inline(always)]
+    fn standardise(&mut self, x: &[f64], y: f64) {
+        self.varying = 0;
+        self.z[0] = 1.0;
+        let workspace = self.z[1..].iter_mut().zip(&mut self.shares);
+        for (j, ((column, &value), (z, share))) in
+            self.columns.iter_mut().zip(x).zip(workspace).enumerate()
+        {
+            // A column at rest gains no variance, which would grow without limit.
+            *share = f64::from(value != column.last);
+            if let Some(growth) = column.take(value) {
+                self.filters.widen(j + 1, growth);
+            }
+            *z = column.standard(value);
+            self.varying += usize::from(column.varies());
+        }
+        if let Some(growth) = self.target.take(y).filter(|_| !self.has_labels()) {
+            let shrink = 1.0 / growth;
+            self.filters.shrink(shrink);
+            self.offset.shrink(shrink);
+            self.noise *= if self.objective == Objective::Mean { shrink * shrink } else { shrink };
+        }
+        let each = 1.0 / self.varying.max(1) as f64;
+        self.shares.iter_mut().for_each(|share| *share *= each);
+    }
+
+    /// Move the trust towards the filters that predicted this row best. Returns their old mixture.
+    #[inline(always)]
+    fn judge(&mut self, lesson: Lesson) -> f64 {
+        let (mut mixed, mut loss, mut least) = (0.0, LEAST_NOISE, f64::INFINITY);
+        each_group!(Groups::new(FILTERS), |lanes| {
+            let (trust, losses) = (lanes.read(&self.trust), lanes.read(&self.scores.losses));
+            mixed += (trust * lanes.read(&self.scores.predictions)).sum();
+            loss += (trust * losses).sum();
+            least = Vector::min(least, -(-losses).largest());
+        });
+        self.noise += (loss - self.noise) * lesson.share(NOISE_ROWS);
+        self.block_loss += loss;
+
+        let (per_unit, mut total) = (1.0 / self.loss_unit(), 0.0);
+        each_group!(Groups::new(FILTERS), |lanes| {
+            let behind =
+                ((lanes.read(&self.scores.losses) - least) * per_unit).min(lanes.splat(WORST_ROW));
+            let (so_far, trust) = (
+                lanes.read(&self.behind),
+                lanes.read(&self.trust) * exp(lanes, behind * -TRUST_RATE),
+            );
+            lanes.write(&mut self.behind, so_far + behind);
+            lanes.write(&mut self.trust, trust);
+            total += trust.sum();
+        });
+        let share = SHARE / self.rows as f64;
+        let (kept, spread) = ((1.0 - share) / total, share / FILTERS as f64);
+        each_group!(Groups::new(FILTERS), |lanes| {
+            let trust = lanes.read(&self.trust) * kept + spread;
+            lanes.write(&mut self.trust, trust);
+        });
+        mixed
+    }
+
+    /// Let each beaten filter copy a later, nimbler one. Returns the block's loss.
+    pub fn end_block(&mut self) -> f64 {
+        self.filters.drop_negligible();
+        let mut best = FILTERS - 1;
+        for k in (0..best).rev() {
+            let gap = self.behind[k] - self.behind[best];
+            if gap > BEATEN {
+                self.filters.copy(best, k);
+            } else if gap < LEVEL {
+                best = k;
+            }
+        }
+        self.behind = PerLane::filled(0.0);
+        std::mem::take(&mut self.block_loss)
+    }
+
+    pub fn save(&self, out: &mut Writer) -> Result<()> {
+        out.put(&self.rows)?;
+        self.columns.iter().chain([&self.target]).try_for_each(|column| column.save(out))?;
+        self.filters.save(out)?;
+        out.numbers(&self.trust[..FILTERS])?;
+        out.numbers(&self.behind[..FILTERS])?;
+        out.numbers(&[self.noise, self.block_loss, self.mean_weight])?;
+        self.offset.save(out)
+    }
+
+    pub fn restore(&mut self, input: &mut Reader) -> Result<()> {
+        self.rows = input.take()?;
+        self.columns
+            .iter_mut()
+            .chain([&mut self.target])
+            .try_for_each(|column| column.restore(input))?;
+        self.varying = self.columns.iter().filter(|column| column.varies()).count();
+        self.filters.restore(input)?;
+        input.numbers(&mut self.trust[..FILTERS], 0.0..=2.0)?;
+        ensure(
+            (self.trust[..FILTERS].iter().sum::<f64>() - 1.0).abs() < 1e-9,
+            "the weights do not sum to 1",
+        )?;
+        input.numbers(&mut self.behind[..FILTERS], 0.0..=SAVED_LIMIT)?;
+        input.numbers([&mut self.noise, &mut self.block_loss], 0.0..=SAVED_LIMIT)?;
+        self.mean_weight = input.number(0.0..=f64::MAX)?;
+        self.offset.restore(input)
+    }
+}
