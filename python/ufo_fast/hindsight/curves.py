@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from ufo_fast._core import Trace
 from ufo_fast.hindsight.best import solve
 from ufo_fast.hindsight.regions import Domain, Region, region_of
 from ufo_fast.hindsight.shapes import Array
 from ufo_fast.hindsight.total import Total, chunks_of
 from ufo_fast.losses import Loss
+from ufo_fast.trace import Trace
 
 LONG_BLOCK = 1000  # From this many rounds on, summarising a block costs less than keeping it.
 
