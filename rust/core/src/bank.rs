@@ -46,12 +46,25 @@ impl Bank {
     /// Compute `q = P vector` in each lane, and return `vector . q`.
     #[inline(always)]
     pub fn multiply<L: Lanes>(&mut self, lanes: L, vector: &[f64]) -> L::V {
-        let downdate = Downdate { weight: lanes.read(&self.pending_weights), q: lanes.of(&self.pending) };
+        let downdate =
+            Downdate { weight: lanes.read(&self.pending_weights), q: lanes.of(&self.pending) };
         let product = &mut lanes.of_mut(&mut self.products)[..vector.len()];
         let triangle = lanes.of_mut(&mut self.triangles);
-        sweep::<L, _, true>(lanes, triangle, downdate, vector, #[inline(always)] |&v| lanes.splat(v), product);
+        sweep::<L, _, true>(
+            lanes,
+            triangle,
+            downdate,
+            vector,
+            #[inline(always)]
+            |&v| lanes.splat(v),
+            product,
+        );
         lanes.write(&mut self.pending_weights, lanes.zero());
-        lanes.sum_products(vector.len(), #[inline(always)] |i| (lanes.load(&product[i]), lanes.splat(vector[i])))
+        lanes.sum_products(
+            vector.len(),
+            #[inline(always)]
+            |i| (lanes.load(&product[i]), lanes.splat(vector[i])),
+        )
     }
 
     /// The `q` of the last [`multiply`](Self::multiply).
@@ -69,17 +82,47 @@ impl Bank {
 
     /// `product = P vectors`, where each lane has its own vector.
     #[inline(always)]
-    pub fn multiply_each<L: Lanes>(&mut self, lanes: L, vectors: &[L::Cell], product: &mut [L::Cell]) {
-        lanes.outline(#[inline(always)] |lanes| {
-            let downdate = Downdate { weight: lanes.read(&self.pending_weights), q: lanes.of(&self.pending) };
-            let triangle = lanes.of_mut(&mut self.triangles);
-            if self.pending_weights[lanes.first()..][..L::WIDTH].iter().any(|&weight| weight != 0.0) {
-                sweep::<L, _, true>(lanes, triangle, downdate, vectors, #[inline(always)] |cell| lanes.load(cell), product);
-                lanes.write(&mut self.pending_weights, lanes.zero());
-            } else {
-                sweep::<L, _, false>(lanes, triangle, downdate, vectors, #[inline(always)] |cell| lanes.load(cell), product);
-            }
-        });
+    pub fn multiply_each<L: Lanes>(
+        &mut self,
+        lanes: L,
+        vectors: &[L::Cell],
+        product: &mut [L::Cell],
+    ) {
+        lanes.outline(
+            #[inline(always)]
+            |lanes| {
+                let downdate = Downdate {
+                    weight: lanes.read(&self.pending_weights),
+                    q: lanes.of(&self.pending),
+                };
+                let triangle = lanes.of_mut(&mut self.triangles);
+                if self.pending_weights[lanes.first()..][..L::WIDTH]
+                    .iter()
+                    .any(|&weight| weight != 0.0)
+                {
+                    sweep::<L, _, true>(
+                        lanes,
+                        triangle,
+                        downdate,
+                        vectors,
+                        #[inline(always)]
+                        |cell| lanes.load(cell),
+                        product,
+                    );
+                    lanes.write(&mut self.pending_weights, lanes.zero());
+                } else {
+                    sweep::<L, _, false>(
+                        lanes,
+                        triangle,
+                        downdate,
+                        vectors,
+                        #[inline(always)]
+                        |cell| lanes.load(cell),
+                        product,
+                    );
+                }
+            },
+        );
     }
 
     /// A group's packed lower triangles, up to date. This overwrites [`product`](Self::product).
@@ -103,7 +146,8 @@ impl Bank {
 
     /// Give one lane's matrix one value on its diagonal, and another off it.
     pub fn reset(&mut self, lane: usize, diagonal: f64, elsewhere: f64) {
-        let rows = (0..self.dim()).flat_map(|i| std::iter::repeat_n(elsewhere, i).chain([diagonal]));
+        let rows =
+            (0..self.dim()).flat_map(|i| std::iter::repeat_n(elsewhere, i).chain([diagonal]));
         self.set_matrix(lane, rows);
     }
 
@@ -115,7 +159,8 @@ impl Bank {
         each_group!(Groups::new(count), |lanes| {
             let triangle = lanes.of_mut(&mut triangles);
             triangle.copy_from_slice(lanes.of(&self.triangles));
-            let downdate = Downdate { weight: lanes.read(&self.pending_weights), q: lanes.of(&self.pending) };
+            let downdate =
+                Downdate { weight: lanes.read(&self.pending_weights), q: lanes.of(&self.pending) };
             settle(lanes, triangle, downdate, lanes.of_mut(&mut unused));
         });
         Ok(triangles)
@@ -144,8 +189,24 @@ impl Bank {
 
 /// Apply a downdate with the kernel that a product would use, so that the rounding is the same.
 #[inline(always)]
-fn settle<L: Lanes>(lanes: L, triangle: &mut [L::Cell], downdate: Downdate<L>, unused: &mut [L::Cell]) {
-    lanes.outline(#[inline(always)] |lanes| {
-        sweep::<L, _, true>(lanes, triangle, downdate, downdate.q, #[inline(always)] |cell| lanes.load(cell), unused);
-    });
+fn settle<L: Lanes>(
+    lanes: L,
+    triangle: &mut [L::Cell],
+    downdate: Downdate<L>,
+    unused: &mut [L::Cell],
+) {
+    lanes.outline(
+        #[inline(always)]
+        |lanes| {
+            sweep::<L, _, true>(
+                lanes,
+                triangle,
+                downdate,
+                downdate.q,
+                #[inline(always)]
+                |cell| lanes.load(cell),
+                unused,
+            );
+        },
+    );
 }

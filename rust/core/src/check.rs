@@ -15,7 +15,10 @@ pub fn positive(name: &str, value: f64) -> Result<()> {
 }
 
 pub fn nonnegative(name: &str, value: f64) -> Result<()> {
-    require!(value >= 0.0 && value.is_finite(), "{name} must be finite and at least 0, got {value:?}");
+    require!(
+        value >= 0.0 && value.is_finite(),
+        "{name} must be finite and at least 0, got {value:?}"
+    );
     Ok(())
 }
 
@@ -31,7 +34,11 @@ pub fn dimension(dim: usize) -> Result<()> {
 
 #[inline]
 pub fn length(name: &str, values: &[f64], expected: usize) -> Result<()> {
-    require!(values.len() == expected, "{name} must have shape ({expected},), got ({},)", values.len());
+    require!(
+        values.len() == expected,
+        "{name} must have shape ({expected},), got ({},)",
+        values.len()
+    );
     Ok(())
 }
 

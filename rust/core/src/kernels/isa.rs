@@ -115,7 +115,9 @@ impl Iterator for Groups {
             #[cfg(target_arch = "x86_64")]
             Isa::Avx512(_) if self.end - first >= 8 => (self.isa, 8),
             #[cfg(target_arch = "x86_64")]
-            Isa::Avx512(simd) => (Level::Avx512(simd).as_avx2().map_or(Isa::Portable, Isa::Avx2), 4),
+            Isa::Avx512(simd) => {
+                (Level::Avx512(simd).as_avx2().map_or(Isa::Portable, Isa::Avx2), 4)
+            }
             Isa::Scalar => (self.isa, 1),
             _ => (self.isa, 4),
         };
@@ -127,16 +129,34 @@ impl Iterator for Groups {
 /// Evaluate the body, compiled for the given instruction set, on the lanes from `first` on.
 macro_rules! with_lanes {
     ($isa:expr, $first:expr, |$lanes:ident| $body:expr) => {{
-        use $crate::kernels::{isa::Isa, lanes::{self, Lanes as _}};
+        use $crate::kernels::{
+            isa::Isa,
+            lanes::{self, Lanes as _},
+        };
         match $isa {
             #[cfg(target_arch = "x86_64")]
-            Isa::Avx512(simd) => lanes::Eight(simd, $first).enter(#[inline(always)] |$lanes| $body),
+            Isa::Avx512(simd) => lanes::Eight(simd, $first).enter(
+                #[inline(always)]
+                |$lanes| $body,
+            ),
             #[cfg(target_arch = "x86_64")]
-            Isa::Avx2(simd) => lanes::Four(simd, $first).enter(#[inline(always)] |$lanes| $body),
+            Isa::Avx2(simd) => lanes::Four(simd, $first).enter(
+                #[inline(always)]
+                |$lanes| $body,
+            ),
             #[cfg(target_arch = "aarch64")]
-            Isa::Neon(simd) => lanes::Four(simd, $first).enter(#[inline(always)] |$lanes| $body),
-            Isa::Portable => lanes::Four(fearless_simd::Fallback::new(), $first).enter(#[inline(always)] |$lanes| $body),
-            Isa::Scalar => lanes::One.enter(#[inline(always)] |$lanes| $body),
+            Isa::Neon(simd) => lanes::Four(simd, $first).enter(
+                #[inline(always)]
+                |$lanes| $body,
+            ),
+            Isa::Portable => lanes::Four(fearless_simd::Fallback::new(), $first).enter(
+                #[inline(always)]
+                |$lanes| $body,
+            ),
+            Isa::Scalar => lanes::One.enter(
+                #[inline(always)]
+                |$lanes| $body,
+            ),
         }
     }};
 }

@@ -42,7 +42,9 @@ pub trait Vector:
 }
 
 /// One truth value per lane.
-pub trait Mask<V>: Copy + BitAnd<Output = Self> + BitOr<Output = Self> + Not<Output = Self> {
+pub trait Mask<V>:
+    Copy + BitAnd<Output = Self> + BitOr<Output = Self> + Not<Output = Self>
+{
     fn pick(self, yes: V, no: V) -> V;
     fn any(self) -> bool;
 }
@@ -107,7 +109,11 @@ pub trait Lanes: Copy {
 
     /// Sum `a * b` over `(a, b) = factors(i)` for `i < count`, in four chains to hide latency.
     #[inline(always)]
-    fn sum_products(self, count: usize, mut factors: impl FnMut(usize) -> (Self::V, Self::V)) -> Self::V {
+    fn sum_products(
+        self,
+        count: usize,
+        mut factors: impl FnMut(usize) -> (Self::V, Self::V),
+    ) -> Self::V {
         let mut sums = [self.zero(); 4];
         for block in 0..count / 4 {
             for (offset, sum) in sums.iter_mut().enumerate() {
@@ -126,7 +132,11 @@ pub trait Lanes: Copy {
     #[inline(always)]
     fn dot(self, a: &[Self::Cell], b: &[Self::Cell]) -> Self::V {
         let b = &b[..a.len()];
-        self.sum_products(a.len(), #[inline(always)] |i| (self.load(&a[i]), self.load(&b[i])))
+        self.sum_products(
+            a.len(),
+            #[inline(always)]
+            |i| (self.load(&a[i]), self.load(&b[i])),
+        )
     }
 
     /// `target += factor * source`, lane by lane.
@@ -174,7 +184,10 @@ macro_rules! simd_lanes {
             }
             #[inline(always)]
             fn enter<R>(self, work: impl FnOnce(Self) -> R) -> R {
-                self.0.vectorize(#[inline(always)] move || work(self))
+                self.0.vectorize(
+                    #[inline(always)]
+                    move || work(self),
+                )
             }
         }
 
@@ -221,7 +234,11 @@ macro_rules! simd_lanes {
 
         impl<S: Simd> Mask<fearless_simd::$vector<S>> for fearless_simd::$mask<S> {
             #[inline(always)]
-            fn pick(self, yes: fearless_simd::$vector<S>, no: fearless_simd::$vector<S>) -> fearless_simd::$vector<S> {
+            fn pick(
+                self,
+                yes: fearless_simd::$vector<S>,
+                no: fearless_simd::$vector<S>,
+            ) -> fearless_simd::$vector<S> {
                 self.select(yes, no)
             }
             #[inline(always)]

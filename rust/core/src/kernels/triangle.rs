@@ -56,9 +56,12 @@ fn panel<L: Lanes, T, const APPLY: bool, const R: usize>(
     product: &mut [L::Cell],
 ) {
     let mut rest = &mut triangle[size(top)..];
-    let mut rows: [_; R] = std::array::from_fn(#[inline(always)] |r| {
-        rest.split_off_mut(..top + r + 1).expect("the row is in the triangle").split_at_mut(top)
-    });
+    let mut rows: [_; R] = std::array::from_fn(
+        #[inline(always)]
+        |r| {
+            rest.split_off_mut(..top + r + 1).expect("the row is in the triangle").split_at_mut(top)
+        },
+    );
     let (q, own_q) = downdate.q[..top + R].split_at(top);
     let (vector, own_vector) = vector[..top + R].split_at(top);
     let (product, own_product) = product[..top + R].split_at_mut(top);
@@ -80,7 +83,8 @@ fn panel<L: Lanes, T, const APPLY: bool, const R: usize>(
     }
     for r in 0..R {
         for c in 0..r + 1 {
-            let entry = updated::<L, APPLY>(lanes, &mut rows[r].1[c], factors[r], lanes.load(&own_q[c]));
+            let entry =
+                updated::<L, APPLY>(lanes, &mut rows[r].1[c], factors[r], lanes.load(&own_q[c]));
             sums[r] = entry.fma(own[c], sums[r]);
             if c < r {
                 sums[c] = entry.fma(own[r], sums[c]);
@@ -93,7 +97,12 @@ fn panel<L: Lanes, T, const APPLY: bool, const R: usize>(
 }
 
 #[inline(always)]
-fn updated<L: Lanes, const APPLY: bool>(lanes: L, cell: &mut L::Cell, factor: L::V, q: L::V) -> L::V {
+fn updated<L: Lanes, const APPLY: bool>(
+    lanes: L,
+    cell: &mut L::Cell,
+    factor: L::V,
+    q: L::V,
+) -> L::V {
     let mut entry = lanes.load(cell);
     if APPLY {
         entry = factor.fma(q, entry);
@@ -103,15 +112,23 @@ fn updated<L: Lanes, const APPLY: bool>(lanes: L, cell: &mut L::Cell, factor: L:
 }
 
 /// [`sweep`] for one matrix, with its columns in the lanes.
-fn sweep_alone<const APPLY: bool>(triangle: &mut [f64], weight: f64, q: &[f64], vector: &[f64], product: &mut [f64]) {
+fn sweep_alone<const APPLY: bool>(
+    triangle: &mut [f64],
+    weight: f64,
+    q: &[f64],
+    vector: &[f64],
+    product: &mut [f64],
+) {
     use super::lanes::One;
     with_widest!(|lanes| for (i, &own) in vector.iter().enumerate() {
         let (row, diagonal) = triangle[size(i)..size(i + 1)].split_at_mut(i);
         let factor = -(weight * q[i]);
         let (done, most) = row_part::<_, APPLY>(lanes, row, factor, q, own, vector, product);
         let (row, product) = (&mut row[done..], &mut product[done..]);
-        let (_, rest) = row_part::<_, APPLY>(One, row, factor, &q[done..], own, &vector[done..], product);
-        product[i - done] = most + rest + own * updated::<_, APPLY>(One, &mut diagonal[0], factor, q[i]);
+        let (_, rest) =
+            row_part::<_, APPLY>(One, row, factor, &q[done..], own, &vector[done..], product);
+        product[i - done] =
+            most + rest + own * updated::<_, APPLY>(One, &mut diagonal[0], factor, q[i]);
     });
 }
 
@@ -130,11 +147,16 @@ fn row_part<L: Lanes, const APPLY: bool>(
     let count = row.len();
     let (q, vector) = (&lanes.cells(q)[..count], &lanes.cells(vector)[..count]);
     let product = &mut lanes.cells_mut(product)[..count];
-    let sum = lanes.sum_products(count, #[inline(always)] |j| {
-        let entry = updated::<L, APPLY>(lanes, &mut row[j], lanes.splat(factor), lanes.load(&q[j]));
-        let mirrored = entry.fma(lanes.splat(own), lanes.load(&product[j]));
-        lanes.store(&mut product[j], mirrored);
-        (entry, lanes.load(&vector[j]))
-    });
+    let sum = lanes.sum_products(
+        count,
+        #[inline(always)]
+        |j| {
+            let entry =
+                updated::<L, APPLY>(lanes, &mut row[j], lanes.splat(factor), lanes.load(&q[j]));
+            let mirrored = entry.fma(lanes.splat(own), lanes.load(&product[j]));
+            lanes.store(&mut product[j], mirrored);
+            (entry, lanes.load(&vector[j]))
+        },
+    );
     (count * L::WIDTH, sum.sum())
 }

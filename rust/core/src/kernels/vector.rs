@@ -71,21 +71,29 @@ pub fn hypot(a: f64, b: f64) -> f64 {
 /// `target = f(target, source)`, item by item.
 #[inline(always)]
 pub fn combine(target: &mut [f64], source: &[f64], f: impl Fn(f64, f64) -> f64) {
-    vectorized(target.len(), #[inline(always)] || {
-        for (item, &other) in target.iter_mut().zip(source) {
-            *item = f(*item, other);
-        }
-    });
+    vectorized(
+        target.len(),
+        #[inline(always)]
+        || {
+            for (item, &other) in target.iter_mut().zip(source) {
+                *item = f(*item, other);
+            }
+        },
+    );
 }
 
 /// `target = f(a, b)`, item by item.
 #[inline(always)]
 pub fn assign(target: &mut [f64], a: &[f64], b: &[f64], f: impl Fn(f64, f64) -> f64) {
-    vectorized(target.len(), #[inline(always)] || {
-        for ((item, &a), &b) in target.iter_mut().zip(a).zip(b) {
-            *item = f(a, b);
-        }
-    });
+    vectorized(
+        target.len(),
+        #[inline(always)]
+        || {
+            for ((item, &a), &b) in target.iter_mut().zip(a).zip(b) {
+                *item = f(a, b);
+            }
+        },
+    );
 }
 
 #[cfg(test)]

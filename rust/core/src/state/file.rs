@@ -13,7 +13,9 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
     let path = fs::canonicalize(path).or_else(|_| path::absolute(path))?;
     let directory = path.parent().unwrap_or(&path);
     // The library's own files are private to their owner; a checkpoint should follow the umask.
-    let mut draft = tempfile::Builder::new().prefix(".ufo-").make_in(directory, |name| File::create_new(name))?;
+    let mut draft = tempfile::Builder::new()
+        .prefix(".ufo-")
+        .make_in(directory, |name| File::create_new(name))?;
     if let Ok(old) = fs::metadata(&path) {
         draft.as_file().set_permissions(old.permissions())?;
     }

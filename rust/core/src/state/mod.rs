@@ -105,7 +105,8 @@ impl<'a> Reader<'a> {
     }
 
     pub fn take<T: DeserializeOwned>(&mut self) -> Result<T> {
-        let (value, rest) = postcard::take_from_bytes(self.0).map_err(|error| Error::Damaged(error.to_string()))?;
+        let (value, rest) =
+            postcard::take_from_bytes(self.0).map_err(|error| Error::Damaged(error.to_string()))?;
         self.0 = rest;
         Ok(value)
     }
@@ -116,7 +117,11 @@ impl<'a> Reader<'a> {
         Ok(value)
     }
 
-    pub fn numbers<'b>(&mut self, values: impl IntoIterator<Item = &'b mut f64>, range: RangeInclusive<f64>) -> Result<()> {
+    pub fn numbers<'b>(
+        &mut self,
+        values: impl IntoIterator<Item = &'b mut f64>,
+        range: RangeInclusive<f64>,
+    ) -> Result<()> {
         for value in values {
             *value = self.number(range.clone())?;
         }

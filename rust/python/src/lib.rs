@@ -1,0 +1,1 @@
+//! `ufo_fast._core`.
