@@ -89,6 +89,12 @@ impl Table {
         self.numbers[start..].iter_mut().step_by(stride).take(self.rows)
     }
 
+    pub fn copy_column(&self, lane: usize, target: &mut [f64]) {
+        for (number, value) in target.iter_mut().zip(self.column(lane)) {
+            *number = value;
+        }
+    }
+
     pub fn set_column(&mut self, lane: usize, values: impl IntoIterator<Item = f64>) {
         for (number, value) in self.column_mut(lane).zip(values) {
             *number = value;

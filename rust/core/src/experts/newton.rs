@@ -1,0 +1,130 @@
+//! Experts for exp-concave losses: Newton steps in a metric that sums the gradients' squares.
+
+use super::{Round, inherit_points, restore_points, starting_points};
+use crate::bank::Bank;
+use crate::domain::{Domain, Frame, Projector};
+use crate::error::Result;
+use crate::kernels::{Groups, Lanes, Table, Vector};
+use crate::meta::{Surrogate, Weights};
+use crate::state::{Reader, Writer};
+
+/// The exp-concavity that the online Newton step may assume of a surrogate.
+const BETA: f64 = 25.0 / 56.0;
+
+/// One point and one matrix `A` in each lane. The bank holds `A`'s inverse.
+#[derive(Debug)]
+pub struct NewtonPoints {
+    pub points: Table,
+    bank: Bank,
+    projector: Projector,
+    variance: f64,
+}
+
+impl NewtonPoints {
+    /// Each `A` starts as `I / variance`.
+    pub fn new(frame: &Frame, start: &[f64], count: usize, variance: f64) -> Result<Self> {
+        let mut bank = Bank::new(frame.dim(), count)?;
+        // On a simplex the inverse is kept within the plane, so that no step leaves it.
+        let shared = if frame.is_simplex() { variance / frame.dim() as f64 } else { 0.0 };
+        for lane in 0..count {
+            bank.reset(lane, variance - shared, 0.0 - shared);
+        }
+        let points = starting_points(frame, start, count)?;
+        Ok(Self { points, bank, projector: Projector::new(frame, count)?, variance })
+    }
+
+    pub fn footprint(domain: &Domain, count: usize) -> f64 {
+        let points = Groups::padded(count) as f64 * domain.dim() as f64;
+        points + Bank::footprint(domain.dim(), count) + Projector::footprint(domain, count)
+    }
+
+    /// `A += curvature g g'`, and then `y = P_A[y - size A^-1 g]`.
+    #[inline(always)]
+    pub fn step<L: Lanes>(&mut self, lanes: L, frame: &Frame, gradient: &[f64], curvature: L::V, size: L::V) {
+        let leverage = self.bank.multiply(lanes, gradient).max(lanes.zero());
+        let shrink = lanes.splat(1.0) / curvature.fma(leverage, lanes.splat(1.0));
+        let points = lanes.of_mut(&mut self.points);
+        lanes.add_scaled(points, -(size * shrink), self.bank.product(lanes));
+        self.bank.downdate(lanes, curvature * shrink);
+        self.projector.project(lanes, frame, &mut self.bank, points);
+    }
+
+    pub fn save(&self, out: &mut Writer) -> Result<()> {
+        out.table(&self.points)?;
+        self.bank.save(out)
+    }
+
+    pub fn restore(&mut self, input: &mut Reader, frame: &Frame) -> Result<()> {
+        restore_points(input, frame, &mut self.points)?;
+        self.bank.restore(input, 2.0 * self.variance)
+    }
+}
+
+/// All have `q = (g.(y - x))^2`, and v is the surrogate's gradient.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    /// `A += v v'`, and the step is `A^-1 v / beta`.
+    Ons,
+    /// `A += 2 eta^2 g g'`, and the step is `A^-1 v`.
+    MetaGrad,
+    /// MetaGrad's, from a stiffer first matrix.
+    Auto,
+}
+
+#[derive(Debug)]
+pub struct Newton {
+    kind: Kind,
+    pub weights: Weights,
+    pub state: NewtonPoints,
+}
+
+impl Newton {
+    pub fn new(kind: Kind, weights: Weights, frame: &Frame, start: &[f64]) -> Result<Self> {
+        let reach = match kind {
+            Kind::Ons => BETA,
+            Kind::MetaGrad => 1.0,
+            Kind::Auto => 0.25,
+        };
+        let state = NewtonPoints::new(frame, start, weights.count(), (reach * frame.diameter()).powi(2))?;
+        Ok(Self { kind, weights, state })
+    }
+
+    /// Charge and move a group of experts. Returns their log-weights.
+    #[inline(always)]
+    pub fn step<L: Lanes>(&mut self, lanes: L, frame: &Frame, round: &Round) -> L::V {
+        let dim = round.point.len();
+        let (points, gradient) = (&lanes.of(&self.state.points)[..dim], &round.gradient[..dim]);
+        let linear = lanes.sum_products(dim, #[inline(always)] |i| (lanes.load(&points[i]) - round.point[i], lanes.splat(gradient[i])));
+        let logs = self.weights.charge(lanes, Surrogate { linear, penalty: linear * linear });
+
+        let rate = lanes.read(&self.weights.rates);
+        let own_curvature = rate * rate * 2.0;
+        let slope = own_curvature.fma(linear, rate); // v = slope g
+        let (curvature, size) = match self.kind {
+            Kind::Ons => (slope * slope, slope * (1.0 / BETA)),
+            Kind::MetaGrad | Kind::Auto => (own_curvature, slope),
+        };
+        self.state.step(lanes, frame, gradient, curvature, size);
+        logs
+    }
+
+    pub fn inherit(&mut self, old: &Self, retired: usize) -> Result<()> {
+        self.weights.inherit(&old.weights, retired);
+        inherit_points(&mut self.state.points, &old.state.points, retired);
+        let matrices = old.state.bank.matrices()?;
+        for lane in retired..matrices.lanes() {
+            self.state.bank.set_matrix(lane - retired, matrices.column(lane));
+        }
+        Ok(())
+    }
+
+    pub fn save(&self, out: &mut Writer) -> Result<()> {
+        self.weights.save(out)?;
+        self.state.save(out)
+    }
+
+    pub fn restore(&mut self, input: &mut Reader, frame: &Frame) -> Result<()> {
+        self.weights.restore(input)?;
+        self.state.restore(input, frame)
+    }
+}

@@ -1,0 +1,81 @@
+//! Tilted exponential weights, kept as logarithms.
+//!
+//! An expert with rate eta and weight w counts for `w eta` in the action. Each round multiplies w
+//! by `exp(-s)`, where `s = eta g.(y - x) + eta^2 q` is its surrogate loss.
+
+use crate::error::Result;
+use crate::kernels::exp::exp;
+use crate::kernels::{Lanes, PerLane, Vector};
+use crate::state::{Reader, Writer};
+
+/// The log-weight of a padding lane, whose rate is 0.
+const ABSENT: f64 = -1e300;
+/// No log-weight gets this far in 2^64 rounds.
+const FARTHEST: f64 = 1e30;
+
+/// A surrogate loss at each expert's point, as its two terms.
+pub struct Surrogate<V> {
+    /// `g.(y - x)`
+    pub linear: V,
+    /// `q(y)`
+    pub penalty: V,
+}
+
+/// The rates and weights of one family of experts.
+#[derive(Clone, Debug)]
+pub struct Weights {
+    pub rates: PerLane,
+    logs: PerLane,
+    count: usize,
+}
+
+impl Weights {
+    /// One expert for each `(rate, prior)`.
+    pub fn new(experts: impl IntoIterator<Item = (f64, f64)>) -> Self {
+        let mut weights = Self { rates: PerLane::filled(0.0), logs: PerLane::filled(ABSENT), count: 0 };
+        for (rate, prior) in experts {
+            weights.rates[weights.count] = rate;
+            weights.logs[weights.count] = prior.ln();
+            weights.count += 1;
+        }
+        weights
+    }
+
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    pub fn logs(&self) -> &[f64] {
+        &self.logs[..self.count]
+    }
+
+    /// Make each expert pay its loss. Returns the new log-weights.
+    #[inline(always)]
+    pub fn charge<L: Lanes>(&mut self, lanes: L, loss: Surrogate<L::V>) -> L::V {
+        let rate = lanes.read(&self.rates);
+        let logs = lanes.read(&self.logs) - rate * rate.fma(loss.penalty, loss.linear);
+        lanes.write(&mut self.logs, logs);
+        logs
+    }
+
+    /// Each weight over `exp(top)`, and that times the rate.
+    #[inline(always)]
+    pub fn plain_and_tilted<L: Lanes>(&self, lanes: L, top: f64) -> (L::V, L::V) {
+        let plain = exp(lanes, lanes.read(&self.logs) - top);
+        (plain, plain * lanes.read(&self.rates))
+    }
+
+    /// Give the first experts the weights that `old` has after its first `retired`.
+    pub fn inherit(&mut self, old: &Self, retired: usize) {
+        let kept = &old.logs()[retired..];
+        self.logs[..kept.len()].copy_from_slice(kept);
+    }
+
+    pub fn save(&self, out: &mut Writer) -> Result<()> {
+        out.numbers(self.logs())
+    }
+
+    pub fn restore(&mut self, input: &mut Reader) -> Result<()> {
+        input.numbers(&mut self.logs[..self.count], -FARTHEST..=FARTHEST)
+    }
+}
