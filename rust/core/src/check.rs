@@ -96,3 +96,11 @@ pub fn in_range(what: &str, size: f64) -> Result<()> {
 pub fn representable(what: &str, value: f64) -> Result<f64> {
     if value.is_finite() { Ok(value) } else { Err(Error::overflow(what)) }
 }
+
+/// The first few values, for a message.
+pub fn preview(values: &[f64]) -> String {
+    match values.get(..6) {
+        Some(first) if values.len() > 6 => format!("{first:?} and {} more", values.len() - 6),
+        _ => format!("{values:?}"),
+    }
+}

@@ -10,7 +10,7 @@ use crate::domain::Frame;
 use crate::error::Result;
 use crate::kernels::buffer::zeros;
 use crate::kernels::vector::combine;
-use crate::kernels::{Groups, Lanes, Table, Vector, each_group};
+use crate::kernels::{Groups, Lanes, PerLane, Table, Vector, each_group};
 use crate::meta::Weights;
 use crate::state::{Reader, Writer};
 
@@ -118,10 +118,32 @@ impl Pool {
     }
 
     /// Set `top` and `total` to the bits that a round would leave for these weights.
-    pub fn tally(&mut self) {
+    fn tally(&mut self) {
         let logs = self.families().flat_map(|(_, weights)| weights.logs());
         self.top = logs.copied().fold(f64::MIN, f64::max);
         self.mix(&mut []);
+    }
+
+    /// Take over the experts that `old`, of the same families, has after its first `retired` rates.
+    pub fn inherit(&mut self, old: &Self, retired: usize) -> Result<()> {
+        if let (Some(new), Some(old)) = (&mut self.strong, &old.strong) {
+            new.inherit(old, retired);
+        }
+        if let (Some(new), Some(old)) = (&mut self.newton, &old.newton) {
+            new.inherit(old, retired)?;
+        }
+        if let (Some(new), Some(old)) = (&mut self.convex, &old.convex) {
+            new.inherit(old, retired);
+        }
+        self.tally();
+        Ok(())
+    }
+
+    /// Give every family these rates.
+    pub fn set_rates(&mut self, rates: &PerLane) {
+        self.strong.iter_mut().for_each(|family| family.weights.rates = *rates);
+        self.newton.iter_mut().for_each(|family| family.weights.rates = *rates);
+        self.convex.iter_mut().for_each(|family| family.weights.rates = *rates);
     }
 
     /// Each family's share of the untilted weight.
