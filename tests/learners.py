@@ -74,3 +74,19 @@ def make_losses(rounds, dim, seed=0):
     X = make_gradients(rounds, dim, seed)
     rng = np.random.default_rng([seed, 1])
     return uf.losses.Huber(X, X @ rng.normal(size=dim) + 0.3 * rng.normal(size=rounds))
+
+
+def replay(learner, gradients, moduli):
+    """Every action, and the experts at the end. Only AOGD is told the losses' `moduli`."""
+    actions = [learner.predict()]
+    for gradient, modulus in zip(gradients, moduli, strict=True):
+        told = {"strong_convexity": modulus} if type(learner).__name__ == "AOGD" else {}
+        learner.update(gradient, **told)
+        actions.append(learner.predict())
+    experts = learner.experts() if hasattr(learner, "experts") else []
+    return np.array(actions), [tuple(expert) for expert in experts]
+
+
+def build_and_replay(kind, domain, settings, gradients, moduli):
+    """For a worker process, which then builds the learner under its own instruction set."""
+    return replay(kind.build(domain, **settings), gradients, moduli)

@@ -1,0 +1,183 @@
+"""Each loss against its formula, written here in NumPy."""
+
+import pickle
+import weakref
+
+import numpy as np
+import pytest
+import ufo_fast as uf
+from learners import SHAPES, make_domain
+from scipy.special import expit
+
+ROUNDS = 12
+
+
+def huber(r, delta=0.7):
+    return np.where(np.abs(r) <= delta, r * r / 2, delta * (np.abs(r) - delta / 2))
+
+
+# The loss and its derivative in p = a.x, with the settings that they assume.
+CURVES = {
+    "Linear": ({}, lambda p, y: p, lambda p, y: np.ones_like(p)),
+    "Squared": ({}, lambda p, y: (p - y) ** 2, lambda p, y: 2 * (p - y)),
+    "Absolute": ({}, lambda p, y: np.abs(p - y), lambda p, y: np.sign(p - y)),
+    "Huber": ({"delta": 0.7}, lambda p, y: huber(p - y), lambda p, y: np.clip(p - y, -0.7, 0.7)),
+    "Quantile": (
+        {"quantile": 0.8},
+        lambda p, y: np.maximum(-0.8 * (p - y), 0.2 * (p - y)),
+        lambda p, y: (p > y) - 0.8,
+    ),
+    "Logistic": ({}, lambda p, y: np.logaddexp(0, -y * p), lambda p, y: -y * expit(-y * p)),
+    "Hinge": ({}, lambda p, y: np.maximum(0, 1 - y * p), lambda p, y: -y * (y * p < 1)),
+    "LogWealth": ({}, lambda p, y: -np.log(p), lambda p, y: -1 / p),
+}
+NAMES = [*CURVES, "Quadratic"]
+each_loss = pytest.mark.parametrize("name", NAMES)
+
+
+def arrays_for(name, dim, rounds=ROUNDS):
+    rng = np.random.default_rng(dim)
+    X, y = 2 * rng.normal(size=(rounds, dim)), rng.normal(size=rounds)
+    if name in ("Linear", "Quadratic", "LogWealth"):
+        return [np.exp(X / 4) if name == "LogWealth" else X]
+    return [X, np.sign(y) if name in ("Logistic", "Hinge") else y]
+
+
+def build(name, arrays, l2=0.0):
+    return getattr(uf.losses, name)(*arrays, **CURVES[name][0] if name in CURVES else {}, l2=l2)
+
+
+def by_formula(name, arrays, l2, x):
+    X, y = arrays[0], arrays[-1]
+    if name == "Quadratic":
+        values, gradients = ((x - X) ** 2).sum(1) / 2, x - X
+    else:
+        _, value, slope = CURVES[name]
+        values, gradients = value(X @ x, y), slope(X @ x, y)[:, None] * X
+    return values + l2 / 2 * x @ x, gradients + l2 * x
+
+
+def table(losses, x):
+    return [(losses.value(t, x), *losses.gradient(t, x)) for t in range(len(losses))]
+
+
+@each_loss
+@pytest.mark.parametrize("l2", [0.0, 0.3])
+@pytest.mark.parametrize("dim", [1, 3, 8, 21])
+def test_values_and_gradients(name, l2, dim):
+    arrays, x = arrays_for(name, dim), np.linspace(0.2, 0.9, dim)
+    losses = build(name, arrays, l2)
+    values, gradients = by_formula(name, arrays, l2, x)
+    assert (len(losses), losses.dim, losses.l2) == (ROUNDS, dim, l2)
+    assert losses.strong_convexity == l2 + (name == "Quadratic")
+    np.testing.assert_allclose(table(losses, x), np.c_[values, gradients], rtol=1e-12, atol=1e-14)
+    assert losses.values(x).tolist() == [losses.value(t, x) for t in range(ROUNDS)]
+
+
+def test_at_a_kink_the_derivative_is_from_the_right():
+    X, x = [[2.0], [-2.0]], [0.5]
+
+    def slopes(losses):
+        return [losses.gradient(t, x)[0] / X[t][0] for t in range(2)]
+
+    assert slopes(uf.losses.Absolute(X, [1, -1])) == [1, 1]
+    assert slopes(uf.losses.Quantile(X, [1, -1], 0.75)) == [0.25, 0.25]
+    assert slopes(uf.losses.Hinge(X, [1, -1])) == [0, 1]
+
+
+@pytest.mark.parametrize("margin", [-1e200, -800.0, -40.0, -1e-9, 0.0, 40.0, 700.0, 1e200])
+def test_logistic_loss_keeps_its_digits_at_any_margin(margin):
+    losses = uf.losses.Logistic([[margin]], [1])
+    expected = np.logaddexp(0, -margin), -margin * expit(-margin)
+    np.testing.assert_allclose(table(losses, [1.0])[0], expected, rtol=1e-14)
+
+
+@pytest.mark.parametrize("name", ["Logistic", "Hinge"])
+def test_labels_may_be_signs_bits_or_booleans(name):
+    (X, signs), x = arrays_for(name, 3), [0.1, -0.2, 0.3]
+    for labels in signs > 0, (signs > 0).astype(int), (signs > 0).tolist():
+        assert table(build(name, [X, labels]), x) == table(build(name, [X, signs]), x)
+    assert table(build(name, [X[:2], [0, 0]]), x) == table(build(name, [X[:2], [-1, -1]]), x)
+    for labels in [0, 1, 2], [0.5, 1, 1], [-1, 0, 1]:
+        with pytest.raises(ValueError, match="y"):
+            build(name, [X[:3], labels])
+
+
+@each_loss
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("l2", [0.0, 5.0])
+def test_lipschitz_bounds_every_gradient_without_much_slack(name, shape, l2):
+    domain = make_domain(shape, 3)
+    if name == "LogWealth" and shape != "simplex":
+        domain = uf.Ball(3, 0.7, [1, 2, 1]) if shape == "ball" else uf.Box([0.1, 0, 1], [1, 2, 3])
+    arrays = arrays_for(name, 3)
+    points = map(domain.project, 30 * np.random.default_rng(0).normal(size=(200, 3)))
+    longest = max(np.linalg.norm(by_formula(name, arrays, l2, x)[1], axis=1).max() for x in points)
+    assert longest * (1 - 1e-12) <= build(name, arrays, l2).lipschitz(domain) <= 2 * longest
+
+
+@each_loss
+def test_lipschitz_is_always_one_that_a_learner_accepts(name):
+    domain, arrays = uf.Simplex(2), arrays_for(name, 2)
+    flat = [np.ones_like(arrays[0]) * (name == "LogWealth"), *arrays[1:]]
+    for losses in build(name, flat), build(name, arrays)[:0]:
+        learner = uf.OGD(domain, lipschitz=losses.lipschitz(domain))
+        assert learner.run(losses).rounds == len(losses)
+
+
+def test_log_wealth_refuses_ruin():
+    losses = uf.losses.LogWealth([[1.0, 0.0], [1.0, 2.0]])
+    for x in [0.0, 1.0], [-1.0, 2.0]:
+        for call in losses.value, losses.gradient:
+            with pytest.raises(ValueError):
+                call(0, x)
+    for domain in uf.Simplex(2), uf.Ball(2):
+        with pytest.raises(ValueError):
+            losses.lipschitz(domain)
+
+
+@each_loss
+def test_slices_and_pickles_keep_the_rows_and_settings(name):
+    losses, x = build(name, arrays_for(name, 3), l2=0.3), [0.3, 0.2, 0.5]
+    whole = table(losses, x)
+    for rows in np.s_[:], np.s_[3:7], np.s_[-4:], np.s_[5:99], np.s_[7:3], np.s_[::2], np.s_[::-3]:
+        assert type(losses[rows]) is type(losses)
+        assert table(losses[rows], x) == whole[rows]
+        assert table(pickle.loads(pickle.dumps(losses[rows])), x) == whole[rows]
+    assert table(losses[2:][1:4], x) == whole[3:6]
+
+
+def test_clean_arrays_are_borrowed_and_kept_alive():
+    X, y = arrays_for("Squared", 3)
+    part = uf.losses.Squared(X, y)[2:5]
+    assert np.shares_memory(part.X, X) and np.shares_memory(part.y, y)
+    assert X.flags.writeable
+    watched = weakref.ref(X)
+    del X
+    assert watched() is not None
+    del part
+    assert watched() is None
+
+
+@each_loss
+def test_an_array_spoilt_after_the_check_cannot_spoil_a_learner(name):
+    arrays = arrays_for(name, 3)
+    losses, learner = build(name, arrays), uf.SOGD(uf.Simplex(3))
+    arrays[0][4, 1] = np.nan
+    with pytest.raises((ValueError, OverflowError), match="row 4"):
+        learner.run(losses)
+    assert learner.rounds == 4 and np.isfinite(learner.predict()).all()
+
+
+@each_loss
+def test_a_row_or_a_point_that_does_not_exist_is_refused(name):
+    losses = build(name, arrays_for(name, 3))
+    for call in losses.value, losses.gradient:
+        for t in ROUNDS, -ROUNDS - 1:
+            with pytest.raises(IndexError):
+                call(t, [0.3, 0.2, 0.5])
+        for x in [0.5, 0.5], [0.3, np.nan, 0.5], [[0.3, 0.2, 0.5]]:
+            with pytest.raises(ValueError, match="x must"):
+                call(0, x)
+    with pytest.raises(ValueError, match="dim"):
+        losses.lipschitz(uf.Simplex(4))
