@@ -13,7 +13,7 @@ from threading import Event
 from typing import Any
 
 from ufo_fast._core import Learner
-from ufo_fast._play import any_chunks_of, play
+from ufo_fast._play import any_chunks_of, play, require_methods
 from ufo_fast._progress import progress_bar
 from ufo_fast.hindsight import regret
 from ufo_fast.losses import Loss
@@ -53,8 +53,8 @@ def sweep(
     >>> def coin(seed):
     ...     return uf.Box(-1, 1, dim=1), uf.losses.Linear([[1.0], [(-1.0) ** seed]])
     >>> rows = uf.sweep({"OGD": lambda domain, _: uf.OGD(domain, lipschitz=1)}, {"c": coin}, [0, 1])
-    >>> [(row["seed"], row["total_loss"], row["regret"].tolist()) for row in rows][0]
-    (0, -1.0, [1.0, 1.0])
+    >>> [(row["seed"], row["total_loss"], row["regret"].tolist()) for row in rows]
+    [(0, -1.0, [1.0, 1.0]), (1, 1.0, [0.0, 1.0])]
     """
     check_factories(learners, "learners", "f(domain, losses) -> learner")
     check_factories(problems, "problems", "f(seed) -> (domain, losses)")
@@ -62,6 +62,8 @@ def sweep(
         raise TypeError(f"seeds must be an iterable, such as range(8), got {seeds!r}")
     if every is not None and operator.index(every) < 1:
         raise ValueError(f"every must be at least 1, got {every}")
+    if executor is not None:
+        require_methods(executor, "executor", "submit")
 
     with ExitStack() as cleanup:
         stop = None
