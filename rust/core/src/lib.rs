@@ -4,8 +4,10 @@
 
 mod bank;
 mod check;
+pub mod domain;
 mod error;
 mod kernels;
+pub mod models;
 pub mod state;
 
 pub use error::{Error, Result};

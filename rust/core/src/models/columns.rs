@@ -20,7 +20,10 @@ impl Model {
                 require!(agree, "the columns must be {names:?}, in that order, got {labels:?}");
             }
             None if self.rounds > 0 && are_numbers(labels) => {
-                require!(are_positions(labels), "numbered columns must be in order, got {labels:?}");
+                require!(
+                    are_positions(labels),
+                    "numbered columns must be in order, got {labels:?}"
+                );
             }
             None => {}
         }
@@ -28,12 +31,20 @@ impl Model {
     }
 
     /// Check the labels, call `learn`, and keep them if it learnt the first labelled row.
-    pub fn with_columns<T>(&mut self, labels: Option<&[String]>, learn: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    pub fn with_columns<T>(
+        &mut self,
+        labels: Option<&[String]>,
+        learn: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
         let Some(labels) = labels else { return learn(self) };
         self.check_columns(labels)?;
         let before = self.rounds;
         let result = learn(self);
-        if self.columns.is_none() && self.rounds > before && labels.len() == self.dim && !are_positions(labels) {
+        if self.columns.is_none()
+            && self.rounds > before
+            && labels.len() == self.dim
+            && !are_positions(labels)
+        {
             self.columns = Some(labels.to_vec());
         }
         result

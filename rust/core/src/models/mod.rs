@@ -139,7 +139,10 @@ impl Model {
         input.could_fill(task.footprint(dim))?;
         let mut model = Self::new(task, dim).map_err(as_damage)?;
         (model.rounds, model.skipped_rows, model.columns) = input.take()?;
-        ensure(model.columns().is_none_or(|names| names.len() == dim), "it has the wrong number of column names")?;
+        ensure(
+            model.columns().is_none_or(|names| names.len() == dim),
+            "it has the wrong number of column names",
+        )?;
         model.rule.restore(&mut input)?;
         input.finish().map(|()| model)
     }

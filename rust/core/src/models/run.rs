@@ -38,9 +38,16 @@ impl Run<'_> {
 impl Model {
     /// The prediction for each row of a row-major matrix.
     pub fn predict_rows(&self, x: &[f64]) -> Result<Vec<f64>> {
-        require!(x.len().is_multiple_of(self.dim), "x must hold whole rows of {}, got {} numbers", self.dim, x.len());
+        require!(
+            x.len().is_multiple_of(self.dim),
+            "x must hold whole rows of {}, got {} numbers",
+            self.dim,
+            x.len()
+        );
         let mut predictions = zeros(x.len() / self.dim)?;
-        for (t, (prediction, row)) in predictions.iter_mut().zip(x.chunks_exact(self.dim)).enumerate() {
+        for (t, (prediction, row)) in
+            predictions.iter_mut().zip(x.chunks_exact(self.dim)).enumerate()
+        {
             *prediction = self.predict(row).map_err(|error| error.at_row(t as u64))?;
         }
         Ok(predictions)
@@ -49,14 +56,26 @@ impl Model {
     /// Predict each row of the row-major matrix `x`, and learn it `delay` rows later.
     ///
     /// All rows are checked before the first is learnt. An overflow keeps the rows before it.
-    pub fn run(&mut self, x: &[f64], y: &[f64], weights: Option<&[f64]>, delay: usize) -> Result<Vec<f64>> {
+    pub fn run(
+        &mut self,
+        x: &[f64],
+        y: &[f64],
+        weights: Option<&[f64]>,
+        delay: usize,
+    ) -> Result<Vec<f64>> {
         let mut run = self.begin(x, y, weights, delay)?;
         self.advance(&mut run, usize::MAX)?;
         Ok(run.into_predictions())
     }
 
     /// Check the arguments of [`run`](Self::run), for a caller that plays it in slices.
-    pub fn begin<'a>(&self, x: &'a [f64], y: &'a [f64], weights: Option<&'a [f64]>, delay: usize) -> Result<Run<'a>> {
+    pub fn begin<'a>(
+        &self,
+        x: &'a [f64],
+        y: &'a [f64],
+        weights: Option<&'a [f64]>,
+        delay: usize,
+    ) -> Result<Run<'a>> {
         let (dim, rows) = (self.dim, x.len() / self.dim);
         require!(x.len() == rows * dim, "X must hold whole rows of {dim}, got {} numbers", x.len());
         check::length("y", y, rows)?;
@@ -65,7 +84,9 @@ impl Model {
             self.task
                 .check_row("X", row)
                 .and_then(|()| self.task.check_target(y[t]))
-                .and_then(|()| weights.map_or(Ok(()), |weights| check::nonnegative("weights", weights[t])))
+                .and_then(|()| {
+                    weights.map_or(Ok(()), |weights| check::nonnegative("weights", weights[t]))
+                })
                 .map_err(|error| error.at_row(t as u64))?;
         }
         Ok(Run { x, y, weights, dim, delay: delay.min(rows), step: 0, predictions: zeros(rows)? })
@@ -76,11 +97,13 @@ impl Model {
         let rows = run.y.len();
         for t in (run.step..rows + run.delay).take(steps) {
             if t < rows {
-                run.predictions[t] = self.predict(run.row(t)).map_err(|error| error.at_row(t as u64))?;
+                run.predictions[t] =
+                    self.predict(run.row(t)).map_err(|error| error.at_row(t as u64))?;
             }
             if let Some(late) = t.checked_sub(run.delay) {
                 let weight = run.weights.map_or(1.0, |weights| weights[late]);
-                self.update(run.row(late), run.y[late], weight).map_err(|error| error.at_row(late as u64))?;
+                self.update(run.row(late), run.y[late], weight)
+                    .map_err(|error| error.at_row(late as u64))?;
             }
             run.step += 1;
         }

@@ -70,7 +70,10 @@ impl Task {
             bytes / f64::from(1 << 30)
         );
         if let Some(quantile) = self.quantile() {
-            require!(0.0 < quantile && quantile < 1.0, "quantile must lie strictly between 0 and 1, got {quantile:?}");
+            require!(
+                0.0 < quantile && quantile < 1.0,
+                "quantile must lie strictly between 0 and 1, got {quantile:?}"
+            );
         }
         Ok(())
     }
@@ -90,9 +93,14 @@ impl Task {
         if check::first_non_finite(x).is_some() {
             if let Some(i) = x.iter().position(|forecast| forecast.is_infinite()) {
                 let got = x[i];
-                return Err(Error::Invalid(format!("{name} must be finite, or NaN for an expert that is asleep, got {got:?} at index {i}")));
+                return Err(Error::Invalid(format!(
+                    "{name} must be finite, or NaN for an expert that is asleep, got {got:?} at index {i}"
+                )));
             }
-            require!(!x.iter().all(|forecast| forecast.is_nan()), "{name} must hold a forecast, but every expert is asleep (NaN)");
+            require!(
+                !x.iter().all(|forecast| forecast.is_nan()),
+                "{name} must hold a forecast, but every expert is asleep (NaN)"
+            );
         }
         Ok(())
     }
@@ -100,7 +108,10 @@ impl Task {
     #[inline]
     pub(super) fn check_target(self, y: f64) -> Result<()> {
         require!(y.is_finite(), "y must be finite and not missing, got {y:?}");
-        require!(self != Self::Classifier || y == 0.0 || y == 1.0, "y must be 0 or 1, or a boolean, got {y:?}");
+        require!(
+            self != Self::Classifier || y == 0.0 || y == 1.0,
+            "y must be 0 or 1, or a boolean, got {y:?}"
+        );
         Ok(())
     }
 
@@ -112,11 +123,17 @@ impl Task {
 
     pub(super) fn restore(bytes: &[u8]) -> Result<(Self, Reader<'_>)> {
         let (kind, mut input) = Reader::open(bytes)?;
-        require!(Self::NAMES.contains(&kind.as_str()), "these bytes must hold a model, got {kind:?}");
+        require!(
+            Self::NAMES.contains(&kind.as_str()),
+            "these bytes must hold a model, got {kind:?}"
+        );
         let quantile = input.take()?;
-        let task = [Self::Regressor { quantile }, Self::Classifier, Self::ForecastCombiner { quantile }]
-            .into_iter()
-            .find(|task| task.name() == kind && task.quantile().is_some() == quantile.is_some());
+        let task =
+            [Self::Regressor { quantile }, Self::Classifier, Self::ForecastCombiner { quantile }]
+                .into_iter()
+                .find(|task| {
+                    task.name() == kind && task.quantile().is_some() == quantile.is_some()
+                });
         Ok((task.ok_or_else(|| Error::Damaged("a classifier has no quantile".into()))?, input))
     }
 }

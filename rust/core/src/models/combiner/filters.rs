@@ -76,7 +76,8 @@ impl Filters {
 
     pub fn footprint(experts: usize) -> f64 {
         // A size that no simplex can have is far past the limit without the projector.
-        let projector = Domain::simplex(experts).map_or(0.0, |simplex| Projector::footprint(&simplex, COUNT));
+        let projector =
+            Domain::simplex(experts).map_or(0.0, |simplex| Projector::footprint(&simplex, COUNT));
         Bank::footprint(experts, COUNT) + projector + 2.0 * COUNT as f64 * experts as f64
     }
 
@@ -101,7 +102,9 @@ impl Filters {
     pub fn mix(&self, weights: &mut [f64]) {
         let total: f64 = self.trusts.iter().sum();
         let shares = self.trusts.map(|trust| trust / total);
-        for (weight, row) in weights.iter_mut().zip(self.points.columns(0, COUNT).as_chunks::<COUNT>().0) {
+        for (weight, row) in
+            weights.iter_mut().zip(self.points.columns(0, COUNT).as_chunks::<COUNT>().0)
+        {
             *weight = row.iter().zip(shares).map(|(point, share)| point * share).sum();
         }
     }
@@ -116,7 +119,12 @@ impl Filters {
         each_group!(Groups::new(COUNT), |lanes| {
             self.drift(lanes);
             let losses = self.step(lanes, news);
-            self.projector.project(lanes, &self.simplex, &mut self.covariances, lanes.of_mut(&mut self.moved));
+            self.projector.project(
+                lanes,
+                &self.simplex,
+                &mut self.covariances,
+                lanes.of_mut(&mut self.moved),
+            );
             self.move_among_the_awake(lanes, news.forecasts);
             self.update_trusts(lanes, losses);
         });
@@ -129,7 +137,8 @@ impl Filters {
         let common = variance * (1.0 / n);
         let entries = self.covariances.entries(lanes);
         for i in 0..self.points.rows() {
-            let (diagonal, row) = entries[size(i)..size(i + 1)].split_last_mut().expect("a row has a diagonal");
+            let (diagonal, row) =
+                entries[size(i)..size(i + 1)].split_last_mut().expect("a row has a diagonal");
             for cell in row {
                 lanes.store(cell, lanes.load(cell) - common);
             }
@@ -143,21 +152,29 @@ impl Filters {
         let (zero, slopes) = (lanes.zero(), news.slopes);
         let variance = self.covariances.multiply(lanes, slopes);
         let (points, q) = (lanes.of(&self.points), self.covariances.product(lanes));
-        let fitted = lanes.sum_products(slopes.len(), #[inline(always)] |i| (lanes.load(&points[i]), lanes.splat(slopes[i])));
+        let fitted = lanes.sum_products(
+            slopes.len(),
+            #[inline(always)]
+            |i| (lanes.load(&points[i]), lanes.splat(slopes[i])),
+        );
         let error = lanes.splat(news.target) - fitted;
 
         // This holds of any true covariance. One from a forged file sits out, and is then renewed.
         let sound = lanes.dot(q, q).below(variance * WIDEST + 1e-200);
         if (!sound).any() {
-            self.drifted = numbers(lanes, sound.pick(vector(lanes, &self.drifted), lanes.splat(MOST_DRIFT)));
+            self.drifted =
+                numbers(lanes, sound.pick(vector(lanes, &self.drifted), lanes.splat(MOST_DRIFT)));
         }
-        let gain = sound.pick(lanes.splat(news.precision) / (variance * news.precision + 1.0), zero);
+        let gain =
+            sound.pick(lanes.splat(news.precision) / (variance * news.precision + 1.0), zero);
 
         let (losses, step) = match news.quantile {
             None => (error * error * (news.precision / 2.0), gain * error),
             Some(quantile) => {
                 let spread = (quantile * (1.0 - quantile)).sqrt();
-                let pull = error.below(zero).pick(lanes.splat((quantile - 1.0) / spread), lanes.splat(quantile / spread));
+                let pull = error
+                    .below(zero)
+                    .pick(lanes.splat((quantile - 1.0) / spread), lanes.splat(quantile / spread));
                 let step = gain * pull;
                 let overshoots = (step.abs() * variance).above(error.abs());
                 (pull * error * news.precision, overshoots.pick(error / variance, step))
@@ -179,7 +196,8 @@ impl Filters {
             if forecast.is_nan() {
                 asleep += lanes.load(point);
             } else {
-                let claim = lanes.load(cell).above(lanes.splat(NEGLIGIBLE)).pick(lanes.load(cell), zero);
+                let claim =
+                    lanes.load(cell).above(lanes.splat(NEGLIGIBLE)).pick(lanes.load(cell), zero);
                 lanes.store(cell, claim);
                 claimed += claim;
                 awake += lanes.load(point);
@@ -207,7 +225,9 @@ impl Filters {
                 self.trusts[k] = REVIVED * first_trust;
                 self.drifted[k] = self.drifted[leader];
                 for cells in [lanes.of_mut(&mut self.points), self.covariances.entries(lanes)] {
-                    cast_slice_mut::<_, [f64; COUNT]>(cells).iter_mut().for_each(|cell| cell[k] = cell[leader]);
+                    cast_slice_mut::<_, [f64; COUNT]>(cells)
+                        .iter_mut()
+                        .for_each(|cell| cell[k] = cell[leader]);
                 }
             }
         }

@@ -40,8 +40,11 @@ impl Combiner {
 
     /// The weighted mean of the awake experts' forecasts, and their total weight.
     fn combine(&self, forecasts: &[f64], (low, high): (f64, f64)) -> (f64, f64) {
-        let awake = || forecasts.iter().zip(&self.weights).filter(|(forecast, _)| !forecast.is_nan());
-        let (sum, share) = awake().fold((0.0, 0.0), |(sum, share), (forecast, weight)| (sum + weight * forecast, share + weight));
+        let awake =
+            || forecasts.iter().zip(&self.weights).filter(|(forecast, _)| !forecast.is_nan());
+        let (sum, share) = awake().fold((0.0, 0.0), |(sum, share), (forecast, weight)| {
+            (sum + weight * forecast, share + weight)
+        });
         let mean = if share > 0.0 {
             sum / share
         } else {
@@ -51,28 +54,44 @@ impl Combiner {
         (mean.max(low).min(high), share) // Rounding must not leave the forecasts' range.
     }
 
-    fn learn_admitted(&mut self, forecasts: &[f64], range: (f64, f64), y: f64, weight: f64, width: f64) {
+    fn learn_admitted(
+        &mut self,
+        forecasts: &[f64],
+        range: (f64, f64),
+        y: f64,
+        weight: f64,
+        width: f64,
+    ) {
         let (prediction, share) = self.combine(forecasts, range);
         let (unit, precision) = self.scales.measure(y - prediction, weight, width);
 
         // In units of the noise and about the prediction, where a sleeper's forecast is put.
         let steepness = 1.0 / share.max(1.0 / STEEPEST);
         for (slope, forecast) in self.slopes.iter_mut().zip(forecasts) {
-            *slope = if forecast.is_nan() { 0.0 } else { (forecast - prediction) / unit * steepness };
+            *slope =
+                if forecast.is_nan() { 0.0 } else { (forecast - prediction) / unit * steepness };
         }
         // Weights sum to 1, so a common part says nothing. Left in, it would amplify rounding.
         let common = self.slopes.iter().sum::<f64>() / forecasts.len() as f64;
         self.slopes.iter_mut().for_each(|slope| *slope -= common);
 
         let target = (y - prediction) / unit - common;
-        self.filters.learn(&Measurement { forecasts, slopes: &self.slopes, target, precision, quantile: self.quantile });
+        self.filters.learn(&Measurement {
+            forecasts,
+            slopes: &self.slopes,
+            target,
+            precision,
+            quantile: self.quantile,
+        });
         self.filters.mix(&mut self.weights);
     }
 }
 
 /// The lowest and the highest of the forecasts that are not NaN.
 fn range(forecasts: &[f64]) -> (f64, f64) {
-    forecasts.iter().fold((f64::MAX, f64::MIN), |(low, high), &forecast| (low.min(forecast), high.max(forecast)))
+    forecasts.iter().fold((f64::MAX, f64::MIN), |(low, high), &forecast| {
+        (low.min(forecast), high.max(forecast))
+    })
 }
 
 impl Rule for Combiner {
@@ -105,7 +124,10 @@ impl Rule for Combiner {
     }
 
     fn add_column(&mut self) -> Result<()> {
-        Err(Error::Invalid("a combiner cannot add an expert; start with spare ones, whose forecasts are NaN".into()))
+        Err(Error::Invalid(
+            "a combiner cannot add an expert; start with spare ones, whose forecasts are NaN"
+                .into(),
+        ))
     }
 
     fn save(&self, out: &mut Writer) -> Result<()> {

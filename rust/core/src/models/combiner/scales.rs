@@ -57,7 +57,8 @@ impl Scales {
         let importance = (weight / self.mean_weight).min(count);
 
         let rate = (importance / count.min(NOISE_ROWS)).min(1.0);
-        let size = if self.learnt > 1 { error.abs().min(OUTLIER * self.noise) } else { error.abs() };
+        let size =
+            if self.learnt > 1 { error.abs().min(OUTLIER * self.noise) } else { error.abs() };
         let noise = hypot((1.0 - rate).sqrt() * self.noise, rate.sqrt() * size);
         self.noise = noise.max(FINEST * width).clamp(f64::MIN_POSITIVE, f64::MAX);
 
