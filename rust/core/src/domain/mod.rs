@@ -7,6 +7,8 @@ mod frame;
 mod lanczos;
 mod metric;
 mod projector;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 
