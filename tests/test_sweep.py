@@ -3,17 +3,15 @@
 import itertools
 import multiprocessing
 import signal
-import subprocess
-import sys
 import threading
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import sweep_tasks
 import ufo_fast as uf
+from processes import run_python
 from sweep_tasks import auto, regression, stream
 
 
@@ -75,7 +73,6 @@ def test_a_dask_cluster_gives_equal_rows(serial_rows):
         assert sweep_tasks.sweep(client.get_executor()) == serial_rows
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no fork")
 def test_a_forked_child_can_sweep_after_its_parent():
     program = """
 import os, signal, sweep_tasks
@@ -83,18 +80,19 @@ rows = sweep_tasks.sweep()
 if os.fork() == 0:
     signal.alarm(60)
     os._exit(sweep_tasks.sweep() != rows)
-assert os.wait()[1] == 0
+print(os.wait()[1])
 """
-    subprocess.run([sys.executable, "-c", program], cwd=Path(__file__).parent, check=True)
+    assert run_python(program) == "0\n"
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no pthread_kill")
-def test_ctrl_c_stops_a_running_task_and_keeps_the_finished_rows():
+def test_ctrl_c_stops_a_running_task_and_keeps_the_finished_rows(monkeypatch):
+    monkeypatch.setattr("os.cpu_count", lambda: 1)  # One thread, so the short task ends first.
+
     def endless(seed):
         domain, losses = regression(seed)
 
         def chunks():
-            yield from itertools.repeat(losses, 1000)
+            yield from itertools.repeat(losses, 100)
             signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
             yield from itertools.repeat(losses, 100_000)
             finished.append(seed)

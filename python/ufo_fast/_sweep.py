@@ -161,23 +161,26 @@ def describe(error: BaseException) -> str:
 
 
 def gather(tasks: list[Task], executor: Executor, progress: bool) -> list[Row]:
-    futures: dict[Future[Row], int] = {}
-    rows: dict[int, Row] = {}
+    futures: dict[Future[Row], Task] = {}
     try:
-        for index, task in enumerate(tasks):
-            futures[submit(task, executor)] = index
         with progress_bar(progress, len(tasks), "task") as advance:
-            for future in as_completed(futures):
-                index = futures[future]
-                error = CancelledError() if future.cancelled() else future.exception()
-                rows[index] = future.result() if error is None else tasks[index].row(error)
+            for task in tasks:
+                futures[submit(task, executor)] = task
+            for _ in as_completed(futures):
                 advance(1)
     except BaseException as error:
+        finished = [outcome(future, task) for future, task in futures.items() if future.done()]
+        error.partial = finished  # type: ignore[attr-defined]
         for future in futures:
             future.cancel()
-        error.partial = [rows[index] for index in sorted(rows)]  # type: ignore[attr-defined]
         raise
-    return [rows[index] for index in range(len(tasks))]
+    return [outcome(future, task) for future, task in futures.items()]
+
+
+def outcome(future: Future[Row], task: Task) -> Row:
+    """A task can also fail outside `perform`: it may not pickle, or its worker may die."""
+    error = CancelledError() if future.cancelled() else future.exception()
+    return future.result() if error is None else task.row(error)
 
 
 def submit(task: Task, executor: Executor) -> Future[Row]:
