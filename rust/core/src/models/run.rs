@@ -110,3 +110,28 @@ impl Model {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::models::{Model, Task};
+
+    #[test]
+    fn slices_of_a_run_give_the_bits_of_the_whole() {
+        let x: Vec<f64> = (0..300).map(|i| f64::from(i * i % 17)).collect();
+        let y: Vec<f64> = (0..100).map(|t| f64::from(t % 3 == 0)).collect();
+        let quantile = None;
+        for task in
+            [Task::Regressor { quantile }, Task::Classifier, Task::ForecastCombiner { quantile }]
+        {
+            let [mut whole, mut sliced] = [0, 1].map(|_| Model::new(task, 3).unwrap());
+            let mut run = sliced.begin(&x, &y, None, 10).unwrap();
+            while !run.is_done() {
+                sliced.advance(&mut run, 7).unwrap();
+                sliced = Model::from_bytes(&sliced.to_bytes().unwrap()).unwrap();
+            }
+            assert_eq!(run.into_predictions(), whole.run(&x, &y, None, 10).unwrap());
+            assert_eq!(sliced.rounds(), 100);
+            assert_eq!(sliced.to_bytes().unwrap(), whole.to_bytes().unwrap());
+        }
+    }
+}

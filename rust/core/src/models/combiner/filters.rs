@@ -261,3 +261,23 @@ fn numbers<L: Lanes>(lanes: L, vector: L::V) -> [f64; COUNT] {
     lanes.store(&mut lanes.cells_mut(&mut values)[0], vector);
     values
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_covariance_that_is_not_definite_is_renewed() {
+        let mut filters = Filters::new(2).unwrap();
+        (0..COUNT).for_each(|k| filters.covariances.reset(k, -1.0, 1.0));
+        // Only the weights (0.75, 0.25) meet this target.
+        let slopes = &[1.0, -1.0];
+        let news =
+            Measurement { forecasts: slopes, slopes, target: 0.5, precision: 0.25, quantile: None };
+        (0..500).for_each(|_| filters.learn(&news));
+        let mut weights = [0.0; 2];
+        filters.mix(&mut weights);
+        assert!((weights[0] - 0.75).abs() < 1e-3, "{weights:?}");
+        assert!(filters.covariances.matrices().unwrap().column(0).next().unwrap() > 0.0);
+    }
+}
