@@ -60,16 +60,32 @@ pub fn project<L: Lanes>(
     faces: &mut [usize],
 ) {
     let dim = points.len();
-    let [nearest, sides, forces, gaps, wanted, pivots]: [_; VECTORS] =
-        from_fn(#[inline(always)] |_| work.split_off_mut(..dim).expect("the workspace has room"));
+    let [nearest, sides, forces, gaps, wanted, pivots]: [_; VECTORS] = from_fn(
+        #[inline(always)]
+        |_| work.split_off_mut(..dim).expect("the workspace has room"),
+    );
     nearest.copy_from_slice(points);
     bytemuck::fill_zeroes(sides);
     bytemuck::fill_zeroes(forces);
-    let mut set = ActiveSet { lanes, matrix, points, nearest, sides, forces, gaps, wanted, pivots, factor: work };
+    let mut set = ActiveSet {
+        lanes,
+        matrix,
+        points,
+        nearest,
+        sides,
+        forces,
+        gaps,
+        wanted,
+        pivots,
+        factor: work,
+    };
 
     let (mut farthest, mut failures) = (lanes.splat(-1.0), lanes.zero());
     for _ in 0..10 * dim + 10 {
-        let Some(count) = set.take_crossed(walls, failures.below(lanes.splat(PATIENCE)), faces) else { break };
+        let Some(count) = set.take_crossed(walls, failures.below(lanes.splat(PATIENCE)), faces)
+        else {
+            break;
+        };
         let faces = &faces[..count];
         // Each step that falls short lets go of a face.
         for _ in 0..=count {
@@ -80,7 +96,8 @@ pub fn project<L: Lanes>(
         }
         let distance = set.push(faces);
         let gained = distance.above(farthest);
-        (farthest, failures) = (gained.pick(distance, farthest), gained.pick(failures, failures + 1.0));
+        (farthest, failures) =
+            (gained.pick(distance, farthest), gained.pick(failures, failures + 1.0));
     }
 
     for (i, point) in points.iter_mut().enumerate() {
@@ -120,7 +137,12 @@ struct ActiveSet<'a, L: Lanes> {
 impl<L: Lanes> ActiveSet<'_, L> {
     /// Hold the walls that open lanes have crossed. If there are any, list and count all held faces.
     #[inline(always)]
-    fn take_crossed(&mut self, walls: impl Walls, open: <L::V as Vector>::Mask, faces: &mut [usize]) -> Option<usize> {
+    fn take_crossed(
+        &mut self,
+        walls: impl Walls,
+        open: <L::V as Vector>::Mask,
+        faces: &mut [usize],
+    ) -> Option<usize> {
         let (lanes, zero, one) = (self.lanes, self.lanes.zero(), self.lanes.splat(1.0));
         let (mut count, mut crossed) = (0, zero.above(zero));
         for (i, cell) in self.sides.iter_mut().enumerate() {
@@ -131,7 +153,10 @@ impl<L: Lanes> ActiveSet<'_, L> {
             let side = under.pick(one, over.pick(-one, side));
             lanes.store(cell, side);
             crossed = crossed | under | over;
-            lanes.store(&mut self.gaps[count], side.below(zero).pick(high, low) - lanes.load(&self.points[i]));
+            lanes.store(
+                &mut self.gaps[count],
+                side.below(zero).pick(high, low) - lanes.load(&self.points[i]),
+            );
             faces[count] = i;
             count += usize::from(side.abs().above(zero).any());
         }
@@ -162,7 +187,9 @@ impl<L: Lanes> ActiveSet<'_, L> {
                 lanes.store(entry, ratio);
             }
             let held = lanes.load(&self.sides[face]).abs().above(zero);
-            let sound = pivot.above(original.abs().fma(lanes.splat(f64::EPSILON), lanes.splat(f64::MIN_POSITIVE)));
+            let sound = pivot.above(
+                original.abs().fma(lanes.splat(f64::EPSILON), lanes.splat(f64::MIN_POSITIVE)),
+            );
             lanes.store(&mut self.pivots[j], (held & sound).pick(lanes.splat(1.0) / pivot, zero));
 
             let mut top = j + 1;
@@ -179,7 +206,9 @@ impl<L: Lanes> ActiveSet<'_, L> {
         }
 
         let wanted = &mut self.wanted[..count];
-        for ((force, gap), inverse) in wanted.iter_mut().zip(&self.factor[size(count)..]).zip(self.pivots.iter()) {
+        for ((force, gap), inverse) in
+            wanted.iter_mut().zip(&self.factor[size(count)..]).zip(self.pivots.iter())
+        {
             lanes.store(force, lanes.load(gap) * lanes.load(inverse));
         }
         for j in (1..count).rev() {
@@ -208,14 +237,19 @@ impl<L: Lanes> ActiveSet<'_, L> {
         let (limits, mut step) = (&mut *self.pivots, lanes.splat(1.0));
         for ((&face, wanted), cell) in faces.iter().zip(self.wanted.iter()).zip(limits.iter_mut()) {
             let (force, wanted) = (lanes.load(&self.forces[face]), lanes.load(wanted));
-            let limit = (wanted * lanes.load(&self.sides[face])).below(zero).pick(force / (force - wanted), never);
+            let limit = (wanted * lanes.load(&self.sides[face]))
+                .below(zero)
+                .pick(force / (force - wanted), never);
             lanes.store(cell, limit);
             step = step.min(limit);
         }
         for ((&face, wanted), limit) in faces.iter().zip(self.wanted.iter()).zip(limits.iter()) {
             let (force, side) = (lanes.load(&self.forces[face]), lanes.load(&self.sides[face]));
             let kept = lanes.load(limit).above(step);
-            lanes.store(&mut self.forces[face], kept.pick(step.fma(lanes.load(wanted) - force, force), zero));
+            lanes.store(
+                &mut self.forces[face],
+                kept.pick(step.fma(lanes.load(wanted) - force, force), zero),
+            );
             lanes.store(&mut self.sides[face], kept.pick(side, zero));
         }
         false
@@ -242,12 +276,24 @@ impl<L: Lanes> ActiveSet<'_, L> {
 
 /// Finish column `row.len()` of the `R` rows from `top` on, and take them off the front of `below`.
 #[inline(always)]
-fn eliminate<L: Lanes, const R: usize>(lanes: L, row: &[L::Cell], below: &mut &mut [L::Cell], top: usize) {
+fn eliminate<L: Lanes, const R: usize>(
+    lanes: L,
+    row: &[L::Cell],
+    below: &mut &mut [L::Cell],
+    top: usize,
+) {
     let column = row.len();
-    let rows: [_; R] = from_fn(#[inline(always)] |r| {
-        &mut below.split_off_mut(..top + r + 1).expect("the row is in the triangle")[..column + 1]
-    });
-    let mut sums: [_; R] = from_fn(#[inline(always)] |r| lanes.load(&rows[r][column]));
+    let rows: [_; R] = from_fn(
+        #[inline(always)]
+        |r| {
+            &mut below.split_off_mut(..top + r + 1).expect("the row is in the triangle")
+                [..column + 1]
+        },
+    );
+    let mut sums: [_; R] = from_fn(
+        #[inline(always)]
+        |r| lanes.load(&rows[r][column]),
+    );
     for (c, ratio) in row.iter().enumerate() {
         let ratio = -lanes.load(ratio);
         for r in 0..R {

@@ -41,7 +41,11 @@ pub fn onto_ball(x: &mut [f64], radius: f64) {
     if length > radius {
         let factor = radius / length;
         if factor.is_normal() {
-            vectorized(x.len(), #[inline(always)] || x.iter_mut().for_each(|value| *value *= factor));
+            vectorized(
+                x.len(),
+                #[inline(always)]
+                || x.iter_mut().for_each(|value| *value *= factor),
+            );
         } else {
             from_afar(x, radius);
         }
@@ -59,11 +63,15 @@ fn from_afar(x: &mut [f64], radius: f64) {
 
 #[inline]
 pub fn onto_box(x: &mut [f64], lower: &[f64], upper: &[f64]) {
-    vectorized(x.len(), #[inline(always)] || {
-        for ((value, &low), &high) in x.iter_mut().zip(lower).zip(upper) {
-            *value = between(*value, low, high);
-        }
-    });
+    vectorized(
+        x.len(),
+        #[inline(always)]
+        || {
+            for ((value, &low), &high) in x.iter_mut().zip(lower).zip(upper) {
+                *value = between(*value, low, high);
+            }
+        },
+    );
 }
 
 /// `clamp` without its panic.
@@ -87,14 +95,20 @@ fn along_slice<L: Lanes>(lanes: L, x: &mut [f64]) {
     let top = Vector::max(top(lanes, most).largest(), top(One, rest));
     let mut level = Level::under(One, top);
     loop {
-        let wide = Level { shift: lanes.splat(level.shift), threshold: lanes.splat(level.threshold) };
+        let wide =
+            Level { shift: lanes.splat(level.shift), threshold: lanes.splat(level.threshold) };
         let (many, few) = (wide.kept(lanes, most), level.kept(One, rest));
         let least = Vector::min(-(-many.least).largest(), few.least);
-        if !level.rise(Kept { sum: many.sum.sum() + few.sum, count: many.count.sum() + few.count, least }) {
+        if !level.rise(Kept {
+            sum: many.sum.sum() + few.sum,
+            count: many.count.sum() + few.count,
+            least,
+        }) {
             break;
         }
     }
-    Level { shift: lanes.splat(level.shift), threshold: lanes.splat(level.threshold) }.cut(lanes, most);
+    Level { shift: lanes.splat(level.shift), threshold: lanes.splat(level.threshold) }
+        .cut(lanes, most);
     level.cut(One, rest);
 }
 
@@ -139,7 +153,8 @@ impl<V: Vector> Level<V> {
 
     #[inline(always)]
     fn kept<L: Lanes<V = V>>(self, lanes: L, cells: &[L::Cell]) -> Kept<V> {
-        let mut kept = Kept { sum: lanes.zero(), count: lanes.zero(), least: lanes.splat(f64::MAX) };
+        let mut kept =
+            Kept { sum: lanes.zero(), count: lanes.zero(), least: lanes.splat(f64::MAX) };
         for cell in cells {
             let value = lanes.load(cell) - self.shift;
             let above = value.above(self.threshold);

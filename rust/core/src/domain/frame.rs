@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::euclidean::{between, lanes_onto_simplex, onto_ball, onto_box, onto_simplex};
 use super::{Domain, Shape};
 use crate::error::Result;
-use crate::kernels::buffer::copied;
-use crate::kernels::vector::{assign, combine};
+use crate::kernels::buffer::{copied, filled};
+use crate::kernels::vector::{assign, combine, norm};
 use crate::kernels::{Lanes, Mask, Vector};
 
 /// The radius of a ball in its frame.
@@ -46,7 +46,12 @@ impl Frame {
             Shape::Box { lower, upper } => {
                 let mut reach = copied(upper)?;
                 combine(&mut reach, lower, |high, low| (high - low) / size / 2.0);
-                let cuboid = Cuboid { reach, center: domain.center()?, lower: lower.clone(), upper: upper.clone() };
+                let cuboid = Cuboid {
+                    reach,
+                    center: domain.center()?,
+                    lower: lower.clone(),
+                    upper: upper.clone(),
+                };
                 (size, Form::Box(Arc::new(cuboid)))
             }
             Shape::Simplex { .. } => (1.0, Form::Simplex),
@@ -76,6 +81,24 @@ impl Frame {
         matches!(self.form, Form::Simplex)
     }
 
+    /// The domain's centre, in the frame.
+    pub fn center(&self) -> Result<Vec<f64>> {
+        filled(self.dim, if self.is_simplex() { 1.0 / self.dim as f64 } else { 0.0 })
+    }
+
+    /// The least value of `slope . u` over the frame's points `u`.
+    pub fn least(&self, slope: &[f64]) -> f64 {
+        match &self.form {
+            Form::Ball { .. } => -RADIUS * norm(slope),
+            Form::Box(cuboid) => -slope
+                .iter()
+                .zip(&cuboid.reach)
+                .map(|(slope, reach)| slope.abs() * reach)
+                .sum::<f64>(),
+            Form::Simplex => slope.iter().copied().fold(f64::INFINITY, f64::min),
+        }
+    }
+
     /// Bring a point of the domain into the frame. If rounding left it outside, it is moved in.
     pub fn enter(&self, x: &[f64], point: &mut [f64]) {
         let offset = |x: f64, center: f64| (x - center) / self.unit;
@@ -93,7 +116,9 @@ impl Frame {
         let unit = self.unit;
         match &self.form {
             Form::Ball { center: None } => combine(x, point, |_, point| unit * point),
-            Form::Ball { center: Some(center) } => assign(x, point, center, |point, center| center + unit * point),
+            Form::Ball { center: Some(center) } => {
+                assign(x, point, center, |point, center| center + unit * point)
+            }
             Form::Box(cuboid) => {
                 assign(x, point, &cuboid.center, |point, center| center + unit * point);
                 onto_box(x, &cuboid.lower, &cuboid.upper);
@@ -107,7 +132,9 @@ impl Frame {
     pub fn clamp(&self, point: &mut [f64]) {
         match &self.form {
             Form::Ball { .. } => onto_ball(point, RADIUS),
-            Form::Box(cuboid) => combine(point, &cuboid.reach, |value, reach| between(value, -reach, reach)),
+            Form::Box(cuboid) => {
+                combine(point, &cuboid.reach, |value, reach| between(value, -reach, reach))
+            }
             Form::Simplex => onto_simplex(point),
         }
     }
@@ -123,15 +150,24 @@ impl Frame {
                 let squares = lanes.dot(points, points);
                 let outside = squares.above(lanes.splat(RADIUS * RADIUS));
                 if outside.any() {
-                    lanes.scale(points, outside.pick(lanes.splat(RADIUS) / squares.sqrt(), lanes.splat(1.0)));
+                    lanes.scale(
+                        points,
+                        outside.pick(lanes.splat(RADIUS) / squares.sqrt(), lanes.splat(1.0)),
+                    );
                 }
             }
             Form::Box(cuboid) => {
                 for (cell, &reach) in points.iter_mut().zip(&cuboid.reach) {
-                    lanes.store(cell, between(lanes.load(cell), lanes.splat(-reach), lanes.splat(reach)));
+                    lanes.store(
+                        cell,
+                        between(lanes.load(cell), lanes.splat(-reach), lanes.splat(reach)),
+                    );
                 }
             }
-            Form::Simplex => lanes.outline(#[inline(always)] |lanes| lanes_onto_simplex(lanes, points)),
+            Form::Simplex => lanes.outline(
+                #[inline(always)]
+                |lanes| lanes_onto_simplex(lanes, points),
+            ),
         }
     }
 }

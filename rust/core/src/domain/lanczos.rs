@@ -22,10 +22,17 @@ pub fn cells(dim: f64) -> f64 {
 }
 
 #[inline(always)]
-pub fn project<L: Lanes>(lanes: L, bank: &mut Bank, points: &mut [L::Cell], mut work: &mut [L::Cell]) {
+pub fn project<L: Lanes>(
+    lanes: L,
+    bank: &mut Bank,
+    points: &mut [L::Cell],
+    mut work: &mut [L::Cell],
+) {
     let dim = points.len();
-    let [next, diagonal, beside, solution, pivots, ratios, forward]: [_; VECTORS] =
-        from_fn(#[inline(always)] |_| work.split_off_mut(..dim).expect("the workspace has room"));
+    let [next, diagonal, beside, solution, pivots, ratios, forward]: [_; VECTORS] = from_fn(
+        #[inline(always)]
+        |_| work.split_off_mut(..dim).expect("the workspace has room"),
+    );
     let basis = work;
     let mut small = Tridiagonal { lanes, diagonal, beside, solution, pivots, ratios, forward };
 
@@ -59,7 +66,11 @@ pub fn project<L: Lanes>(lanes: L, bank: &mut Bank, points: &mut [L::Cell], mut 
 
         lanes.add_scaled(next, -alpha, latest);
         if steps > 1 {
-            lanes.add_scaled(next, -lanes.load(&small.beside[steps - 2]), &earlier[(steps - 2) * dim..]);
+            lanes.add_scaled(
+                next,
+                -lanes.load(&small.beside[steps - 2]),
+                &earlier[(steps - 2) * dim..],
+            );
         }
         let beta = lanes.dot(next, next).sqrt();
         let residual = mu * beta * lanes.load(&small.solution[steps - 1]).abs();
@@ -85,7 +96,10 @@ pub fn project<L: Lanes>(lanes: L, bank: &mut Bank, points: &mut [L::Cell], mut 
     let sound = outside & found.above(radius * 0.5) & found.below(lanes.splat(2.0));
     let (factor, otherwise) = (lanes.splat(RADIUS) / found, outside.pick(radius, one));
     for (point, direction) in points.iter_mut().zip(next.iter()) {
-        lanes.store(point, sound.pick(lanes.load(direction) * factor, lanes.load(point) * otherwise));
+        lanes.store(
+            point,
+            sound.pick(lanes.load(direction) * factor, lanes.load(point) * otherwise),
+        );
     }
 }
 
@@ -114,7 +128,13 @@ impl<L: Lanes> Tridiagonal<'_, L> {
     /// `1/|y|` is concave in `mu`, and a larger basis only lengthens `y`. So Newton's steps climb from
     /// the last basis's root to this one's, and never pass it.
     #[inline(always)]
-    fn reach(&mut self, size: usize, radius: L::V, mut mu: L::V, mut open: <L::V as Vector>::Mask) -> L::V {
+    fn reach(
+        &mut self,
+        size: usize,
+        radius: L::V,
+        mut mu: L::V,
+        mut open: <L::V as Vector>::Mask,
+    ) -> L::V {
         for _ in 0..NEWTON_STEPS {
             let squares = self.solve(size, mu);
             let excess = squares.sqrt() - radius;

@@ -74,10 +74,14 @@ impl Metric {
                 let length = norm(nearest);
                 nearest.iter_mut().for_each(|offset| *offset /= length);
                 let direction = self.onto_sphere(nearest, radius / length)?;
-                assign(nearest, &direction, &center, |direction, center| center + radius * direction);
+                assign(nearest, &direction, &center, |direction, center| {
+                    center + radius * direction
+                });
                 Ok(())
             }
-            Shape::Box { lower, upper } => Descent::new(self, Some((lower, upper)), x, nearest).run(),
+            Shape::Box { lower, upper } => {
+                Descent::new(self, Some((lower, upper)), x, nearest).run()
+            }
             Shape::Simplex { .. } => Descent::new(self, None, x, nearest).run(),
         }
     }
@@ -104,7 +108,8 @@ impl Metric {
             for _ in 0..REFINEMENTS {
                 assign(&mut way, z, &w, |z, w| w.mul_add(-radius, z));
                 for (i, residual) in change.iter_mut().enumerate() {
-                    *residual = Extended::dot(self.row(i), &way).plus_product(-shift, w[i]).rounded();
+                    *residual =
+                        Extended::dot(self.row(i), &way).plus_product(-shift, w[i]).rounded();
                 }
                 factor.solve(&mut change);
                 combine(&mut w, &change, |w, change| w + change);

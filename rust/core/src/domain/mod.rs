@@ -92,10 +92,16 @@ impl Domain {
                 corner("lower", lower)?;
                 corner("upper", upper)?;
                 for (i, (low, high)) in lower.iter().zip(upper.iter()).enumerate() {
-                    require!(low <= high, "lower must be at most upper, got {low:?} > {high:?} at index {i}");
+                    require!(
+                        low <= high,
+                        "lower must be at most upper, got {low:?} > {high:?} at index {i}"
+                    );
                 }
                 let diameter = self.diameter();
-                require!(!diameter.is_subnormal(), "the diameter must not be subnormal, got {diameter:?}");
+                require!(
+                    !diameter.is_subnormal(),
+                    "the diameter must not be subnormal, got {diameter:?}"
+                );
                 Ok(())
             }
             Shape::Simplex { .. } => Ok(()),
@@ -133,7 +139,9 @@ impl Domain {
     /// Where learners start, unless told otherwise.
     pub fn center(&self) -> Result<Vec<f64>> {
         match &self.0 {
-            Shape::Ball { dim, center, .. } => center.as_ref().map_or_else(|| zeros(*dim), |c| copied(c)),
+            Shape::Ball { dim, center, .. } => {
+                center.as_ref().map_or_else(|| zeros(*dim), |c| copied(c))
+            }
             Shape::Box { lower, upper } => {
                 let mut middle = copied(lower)?;
                 combine(&mut middle, upper, f64::midpoint);
@@ -152,11 +160,15 @@ impl Domain {
                 Shape::Ball { radius, center: Some(center), .. } => {
                     distance(x, center) <= radius + slack(*radius, norm(center))
                 }
-                Shape::Box { lower, upper } => x.iter().zip(lower.iter().zip(upper.iter())).all(|(x, (low, high))| {
-                    (low - slack(high - low, *low)..=high + slack(high - low, *high)).contains(x)
-                }),
+                Shape::Box { lower, upper } => {
+                    x.iter().zip(lower.iter().zip(upper.iter())).all(|(x, (low, high))| {
+                        (low - slack(high - low, *low)..=high + slack(high - low, *high))
+                            .contains(x)
+                    })
+                }
                 Shape::Simplex { .. } => {
-                    x.iter().all(|&share| share >= -SLACK) && (x.iter().sum::<f64>() - 1.0).abs() <= SLACK
+                    x.iter().all(|&share| share >= -SLACK)
+                        && (x.iter().sum::<f64>() - 1.0).abs() <= SLACK
                 }
             }
     }
@@ -183,12 +195,15 @@ impl Domain {
                 (middle - reach, middle + reach)
             }
             Shape::Box { lower, upper } => {
-                let ends = slope.iter().zip(lower.iter().zip(upper.iter())).map(|(s, (low, high))| (s * low, s * high));
+                let ends = slope
+                    .iter()
+                    .zip(lower.iter().zip(upper.iter()))
+                    .map(|(s, (low, high))| (s * low, s * high));
                 ends.fold((0.0, 0.0), |(least, most), (a, b)| (least + a.min(b), most + a.max(b)))
             }
-            Shape::Simplex { .. } => {
-                slope.iter().fold((f64::MAX, f64::MIN), |(least, most), &s| (least.min(s), most.max(s)))
-            }
+            Shape::Simplex { .. } => slope
+                .iter()
+                .fold((f64::MAX, f64::MIN), |(least, most), &s| (least.min(s), most.max(s))),
         }
     }
 

@@ -27,7 +27,8 @@ impl Projector {
 
     /// The numbers that such a projector holds.
     pub fn footprint(domain: &Domain, lanes: usize) -> f64 {
-        numbers(matches!(domain.shape(), Shape::Ball { .. }), domain.dim(), lanes) + domain.dim() as f64
+        numbers(matches!(domain.shape(), Shape::Ball { .. }), domain.dim(), lanes)
+            + domain.dim() as f64
     }
 
     /// Replace each lane's `z` with the point `x` of the frame that has the least `(x-z)' P^-1 (x-z)`.
@@ -35,14 +36,28 @@ impl Projector {
     /// On a simplex, `z` sums to 1 and P maps into the plane of sum 0. If P is not definite, the
     /// result is still a point of the frame.
     #[inline(always)]
-    pub fn project<L: Lanes>(&mut self, lanes: L, frame: &Frame, bank: &mut Bank, points: &mut [L::Cell]) {
+    pub fn project<L: Lanes>(
+        &mut self,
+        lanes: L,
+        frame: &Frame,
+        bank: &mut Bank,
+        points: &mut [L::Cell],
+    ) {
         match &frame.form {
             Form::Ball { .. } => {
                 let squares = lanes.dot(points, points);
                 if squares.above(lanes.splat(RADIUS * RADIUS * (1.0 + ROUNDING))).any() {
-                    lanes.outline(#[inline(always)] |lanes| {
-                        lanczos::project(lanes, bank, points, lanes.cells_mut(&mut self.numbers));
-                    });
+                    lanes.outline(
+                        #[inline(always)]
+                        |lanes| {
+                            lanczos::project(
+                                lanes,
+                                bank,
+                                points,
+                                lanes.cells_mut(&mut self.numbers),
+                            );
+                        },
+                    );
                 }
             }
             Form::Box(cuboid) => {
@@ -51,26 +66,47 @@ impl Projector {
                     outside = outside | lanes.load(cell).abs().above(lanes.splat(reach));
                 }
                 if outside.any() {
-                    lanes.outline(#[inline(always)] |lanes| {
-                        let work = lanes.cells_mut(&mut self.numbers);
-                        active_set::project(lanes, Sides(&cuboid.reach), bank.entries(lanes), points, work, &mut self.faces);
-                    });
+                    lanes.outline(
+                        #[inline(always)]
+                        |lanes| {
+                            let work = lanes.cells_mut(&mut self.numbers);
+                            active_set::project(
+                                lanes,
+                                Sides(&cuboid.reach),
+                                bank.entries(lanes),
+                                points,
+                                work,
+                                &mut self.faces,
+                            );
+                        },
+                    );
                 }
             }
             Form::Simplex => {
-                let (mut outside, mut excess) = (lanes.zero().above(lanes.zero()), lanes.splat(-1.0));
+                let (mut outside, mut excess) =
+                    (lanes.zero().above(lanes.zero()), lanes.splat(-1.0));
                 for cell in points.iter() {
                     outside = outside | lanes.load(cell).below(lanes.zero());
                     excess += lanes.load(cell);
                 }
                 if (outside | excess.abs().above(lanes.splat(ROUNDING))).any() {
-                    lanes.outline(#[inline(always)] |lanes| {
-                        if outside.any() {
-                            let work = lanes.cells_mut(&mut self.numbers);
-                            active_set::project(lanes, Floors, bank.entries(lanes), points, work, &mut self.faces);
-                        }
-                        normalize(lanes, points);
-                    });
+                    lanes.outline(
+                        #[inline(always)]
+                        |lanes| {
+                            if outside.any() {
+                                let work = lanes.cells_mut(&mut self.numbers);
+                                active_set::project(
+                                    lanes,
+                                    Floors,
+                                    bank.entries(lanes),
+                                    points,
+                                    work,
+                                    &mut self.faces,
+                                );
+                            }
+                            normalize(lanes, points);
+                        },
+                    );
                 }
             }
         }

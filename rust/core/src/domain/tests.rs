@@ -23,7 +23,8 @@ impl Random {
 fn domains(dim: usize) -> [Domain; 3] {
     let sides: Vec<f64> = (1..=dim).map(|i| (i % 5) as f64).collect();
     let corner = |sign: f64| sides.iter().map(|side| sign * side / norm(&sides) / 2.0).collect();
-    [Domain::ball(dim, 0.5, None), Domain::cuboid(corner(-1.0), corner(1.0)), Domain::simplex(dim)].map(Result::unwrap)
+    [Domain::ball(dim, 0.5, None), Domain::cuboid(corner(-1.0), corner(1.0)), Domain::simplex(dim)]
+        .map(Result::unwrap)
 }
 
 /// A metric with random axes, and the packed triangle that a bank would hold for it.
@@ -31,14 +32,16 @@ fn matrices(random: &mut Random, frame: &Frame, condition: f64) -> (Vec<f64>, Ve
     let dim = frame.dim();
     let mut axes: Vec<Vec<f64>> = Vec::new();
     for k in 0..dim {
-        let mut axis = if k == 0 && frame.is_simplex() { vec![1.0; dim] } else { random.vector(dim, 1.0) };
+        let mut axis =
+            if k == 0 && frame.is_simplex() { vec![1.0; dim] } else { random.vector(dim, 1.0) };
         for other in axes.iter().chain(&axes) {
             let overlap = dot(&axis, other);
             combine(&mut axis, other, |a, b| a - overlap * b);
         }
         axes.push(axis.iter().map(|a| a / norm(&axis)).collect());
     }
-    let values: Vec<f64> = (0..dim).map(|k| condition.powf(k as f64 / (dim - 1).max(1) as f64)).collect();
+    let values: Vec<f64> =
+        (0..dim).map(|k| condition.powf(k as f64 / (dim - 1).max(1) as f64)).collect();
     let entry = |i: usize, j: usize, first: usize, power: i32| -> f64 {
         (first..dim).map(|k| axes[k][i] * axes[k][j] * values[k].powi(power)).sum()
     };
@@ -50,9 +53,14 @@ fn matrices(random: &mut Random, frame: &Frame, condition: f64) -> (Vec<f64>, Ve
 /// A point up to `reach` from the domain in each coordinate, and in a simplex's plane.
 fn stray(random: &mut Random, domain: &Domain, reach: f64) -> Vec<f64> {
     let dim = domain.dim();
-    let mut point = domain.project(&random.vector(dim, 2.0 / (dim as f64).powf(0.75)), None).unwrap();
+    let mut point =
+        domain.project(&random.vector(dim, 2.0 / (dim as f64).powf(0.75)), None).unwrap();
     let step = random.vector(dim, reach);
-    let mean = if matches!(domain.shape(), Shape::Simplex { .. }) { step.iter().sum::<f64>() / dim as f64 } else { 0.0 };
+    let mean = if matches!(domain.shape(), Shape::Simplex { .. }) {
+        step.iter().sum::<f64>() / dim as f64
+    } else {
+        0.0
+    };
     combine(&mut point, &step, |point, step| point + (step - mean));
     point
 }
@@ -61,14 +69,31 @@ fn table(frame: &Frame, points: &[Vec<f64>]) -> Table {
     let mut padding = vec![0.0; frame.dim()];
     frame.clamp(&mut padding);
     let mut table = Table::repeating(&padding, points.len()).unwrap();
-    points.iter().enumerate().for_each(|(lane, point)| table.set_column(lane, point.iter().copied()));
+    points
+        .iter()
+        .enumerate()
+        .for_each(|(lane, point)| table.set_column(lane, point.iter().copied()));
     table
 }
 
-fn project_lanes(projector: &mut Projector, frame: &Frame, triangles: &[Vec<f64>], points: &[Vec<f64>]) -> Vec<Vec<f64>> {
-    let (mut bank, mut table) = (Bank::new(frame.dim(), points.len()).unwrap(), table(frame, points));
-    triangles.iter().enumerate().for_each(|(lane, triangle)| bank.set_matrix(lane, triangle.iter().copied()));
-    each_group!(Groups::new(points.len()), |lanes| projector.project(lanes, frame, &mut bank, lanes.of_mut(&mut table)));
+fn project_lanes(
+    projector: &mut Projector,
+    frame: &Frame,
+    triangles: &[Vec<f64>],
+    points: &[Vec<f64>],
+) -> Vec<Vec<f64>> {
+    let (mut bank, mut table) =
+        (Bank::new(frame.dim(), points.len()).unwrap(), table(frame, points));
+    triangles
+        .iter()
+        .enumerate()
+        .for_each(|(lane, triangle)| bank.set_matrix(lane, triangle.iter().copied()));
+    each_group!(Groups::new(points.len()), |lanes| projector.project(
+        lanes,
+        frame,
+        &mut bank,
+        lanes.of_mut(&mut table)
+    ));
     (0..points.len()).map(|lane| table.column(lane).collect()).collect()
 }
 
@@ -77,15 +102,23 @@ fn rounds_agree_with_the_public_projection() {
     let mut random = Random(1);
     for domain in [1, 2, 3, 7, 18, 33].into_iter().flat_map(domains) {
         let frame = Frame::new(&domain).unwrap();
-        for (count, condition) in [1, 11].into_iter().flat_map(|count| [1.0, 1e2, 1e5, 1e8, 1e11].map(|k| (count, k))) {
+        for (count, condition) in
+            [1, 11].into_iter().flat_map(|count| [1.0, 1e2, 1e5, 1e8, 1e11].map(|k| (count, k)))
+        {
             let mut projector = Projector::new(&frame, count).unwrap();
             for (reach, scale) in [(1e-6, 1.0), (0.1, 1e-200), (1.0, 1.0), (1e3, 1e200)] {
                 let (metrics, mut triangles): (Vec<_>, Vec<_>) =
                     (0..count).map(|_| matrices(&mut random, &frame, condition)).unzip();
                 triangles.iter_mut().flatten().for_each(|entry| *entry *= scale);
-                let points: Vec<_> = (0..count).map(|_| stray(&mut random, &domain, reach)).collect();
-                for (lane, ours) in project_lanes(&mut projector, &frame, &triangles, &points).iter().enumerate() {
-                    let error = distance(ours, &domain.project(&points[lane], Some(&metrics[lane])).unwrap());
+                let points: Vec<_> =
+                    (0..count).map(|_| stray(&mut random, &domain, reach)).collect();
+                for (lane, ours) in
+                    project_lanes(&mut projector, &frame, &triangles, &points).iter().enumerate()
+                {
+                    let error = distance(
+                        ours,
+                        &domain.project(&points[lane], Some(&metrics[lane])).unwrap(),
+                    );
                     assert!(domain.contains(ours), "{domain:?} lacks {ours:?}");
                     assert!(
                         error <= (1e-13 + 1e-15 * condition) * reach.max(1.0),
@@ -108,7 +141,12 @@ fn a_used_workspace_gives_the_same_bits_as_a_new_one() {
             let points: Vec<_> = (0..11).map(|_| stray(&mut random, &domain, reach)).collect();
             assert_eq!(
                 project_lanes(&mut used, &frame, &triangles, &points),
-                project_lanes(&mut Projector::new(&frame, 11).unwrap(), &frame, &triangles, &points)
+                project_lanes(
+                    &mut Projector::new(&frame, 11).unwrap(),
+                    &frame,
+                    &triangles,
+                    &points
+                )
             );
         }
     }
@@ -119,11 +157,16 @@ fn any_matrix_leaves_the_points_feasible() {
     let mut random = Random(3);
     for domain in [1, 2, 5, 17].into_iter().flat_map(domains) {
         let frame = Frame::new(&domain).unwrap();
-        for (count, scale) in [1, 11].into_iter().flat_map(|count| [0.0, 1e-310, 1e-200, 1.0, 1e300].map(|s| (count, s))) {
+        for (count, scale) in [1, 11]
+            .into_iter()
+            .flat_map(|count| [0.0, 1e-310, 1e-200, 1.0, 1e300].map(|s| (count, s)))
+        {
             let mut projector = Projector::new(&frame, count).unwrap();
             for reach in [1e-3, 1.0, 1e12, 1e200].repeat(5) {
-                let triangles: Vec<_> = (0..count).map(|_| random.vector(size(frame.dim()), scale)).collect();
-                let points: Vec<_> = (0..count).map(|_| random.vector(frame.dim(), reach)).collect();
+                let triangles: Vec<_> =
+                    (0..count).map(|_| random.vector(size(frame.dim()), scale)).collect();
+                let points: Vec<_> =
+                    (0..count).map(|_| random.vector(frame.dim(), reach)).collect();
                 for point in project_lanes(&mut projector, &frame, &triangles, &points) {
                     assert!(domain.contains(&point), "{domain:?} lacks {point:?}");
                 }
@@ -139,10 +182,13 @@ fn clamps_agree_with_the_identity_metric() {
         let (frame, dim) = (Frame::new(&domain).unwrap(), domain.dim());
         let identity: Vec<f64> = (0..dim * dim).map(|n| f64::from(n % (dim + 1) == 0)).collect();
         for (count, offset) in [(1, 0.0), (11, 0.0), (11, -5.0), (11, 1e12)] {
-            let mut point = |lane| random.vector(dim, 0.02 * 2f64.powi(lane)).iter().map(|x| x + offset).collect();
+            let mut point = |lane| {
+                random.vector(dim, 0.02 * 2f64.powi(lane)).iter().map(|x| x + offset).collect()
+            };
             let points: Vec<Vec<f64>> = (0..count).map(|lane| point(10 - lane)).collect();
             let mut table = table(&frame, &points);
-            each_group!(Groups::new(points.len()), |lanes| frame.clamp_lanes(lanes, lanes.of_mut(&mut table)));
+            each_group!(Groups::new(points.len()), |lanes| frame
+                .clamp_lanes(lanes, lanes.of_mut(&mut table)));
             for (lane, point) in points.iter().enumerate() {
                 let ours: Vec<f64> = table.column(lane).collect();
                 assert!(distance(&ours, &domain.project(point, Some(&identity)).unwrap()) < 1e-14);
@@ -162,6 +208,16 @@ fn a_frame_has_diameter_one_and_gives_points_back() {
         assert!(distance(&point, &[0.3, 0.4]) < 1e-14, "{point:?}");
         assert!(distance(&back, &x) < 1e-14 * frame.unit() && back[0] <= x[0] * (1.0 + 1e-15));
         assert_eq!(frame.unit() * frame.diameter(), domain.diameter());
+    }
+}
+
+#[test]
+fn a_frame_knows_its_centre_and_extremes() {
+    let slope = Random(5).vector(7, 1.0);
+    for domain in domains(7) {
+        let frame = Frame::new(&domain).unwrap();
+        assert_eq!(frame.center().unwrap(), domain.center().unwrap());
+        assert!((frame.least(&slope) - domain.extremes(&slope).0).abs() < 1e-15);
     }
 }
 
