@@ -5,10 +5,9 @@ from dataclasses import dataclass
 # Thresholds are a little off round numbers, on which whole-numbered data would tie.
 GROWTH = 1.5001
 FENCE = 8.0001
-# A classifier follows a feature this many ranges beyond those seen.
-MARGIN = 0.5
 # A narrower range has no reciprocal to speak of, and counts as none.
 NARROWEST = 1e-300
+AT_REST = 1.0001e-9
 
 
 @dataclass
@@ -29,6 +28,10 @@ class Column:
     def standard(self, value: float) -> float:
         return (value - self.origin) / self.unit if self.unit else 0.0
 
+    def moves_to(self, value: float) -> bool:
+        """Whether a value differs from the last one by more than rounding."""
+        return abs(value - self.last) > AT_REST * self.unit
+
     def clip(self, value: float, margin: float) -> float:
         reach = margin * (self.high - self.low)
         return min(max(value, self.low - reach), self.high + reach)
@@ -38,7 +41,7 @@ class Column:
         wild = self.unit > 0 and self.clip(value, self.fence) != value
         if wild:
             self.fence *= 2
-        elif value != self.last and self.low <= value <= self.high:
+        elif self.moves_to(value) and self.low <= value <= self.high:
             self.fence = max(self.fence / 2, FENCE)
         return wild
 

@@ -2,7 +2,7 @@
 
 A filter sees a standardised row z, whose first entry is 1. It predicts m = z.w with variance
 v = z.Pz, in units of the noise. The target then sets a step and a gain: w += step Pz, and
-P -= gain Pz (Pz)'.
+P -= gain Pz (Pz)'. Last, P's diagonal grows by the filter's drift.
 """
 
 import math
@@ -102,7 +102,7 @@ class Quantile(Objective):
         gain = weight / (1 + weight * v)
         each.memory += (gain * self.loss(m, y) - each.memory) / min(rows, 100)
         length = 4 * weight * each.memory
-        short_of_target = weight * (y - m) / (0.2 + weight * v)
+        short_of_target = weight * (y - m) / (0.05 + weight * v)
         step = np.clip(short_of_target, -length / self.level, length / (1 - self.level))
         return np.array([step, gain])
 

@@ -2,6 +2,8 @@
 
 Filters follow drift, but cannot forget an origin or a unit that a wild value has set. So a fresh
 panel is tried from time to time, and takes over if it proves better.
+
+Left out are the core's guards against rounding and underflow, which ordinary data never meets.
 """
 
 import math

@@ -5,12 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from ufo_fast.reference.column import MARGIN, Column
+from ufo_fast.reference.column import Column
 from ufo_fast.reference.filters import Filter, Logistic, Objective, Quantile, sigmoid
 from ufo_fast.reference.projections import Array
 
 # The fence needs this many rows to know the ranges.
 UNFENCED_ROWS = 16
+# A classifier follows a feature this many ranges beyond those seen.
+MARGIN = 0.5
+# Early ranges may be narrow by chance. So at first a regressor's margin grows with the rows.
+CAUTIOUS_ROWS = 64
 # Rows in the running means of the row weights and of the loss.
 WEIGHT_ROWS = 1024
 NOISE_ROWS = 64
@@ -79,8 +83,9 @@ class Panel:
 
     def predict(self, x: Array) -> float:
         """The target, or the logit."""
-        if self.labels:
-            x = np.array([c.clip(value, MARGIN) for c, value in zip(self.columns, x, strict=True)])
+        if self.labels or self.rows < CAUTIOUS_ROWS:
+            margin = MARGIN if self.labels else self.rows / 8
+            x = np.array([c.clip(value, margin) for c, value in zip(self.columns, x, strict=True)])
         return self.in_user_units(float(self.point() @ self.standard(x)) + self.offset)
 
     def screen(self, x: Array, y: float) -> tuple[Array | None, bool]:
@@ -102,7 +107,7 @@ class Panel:
         self.rows += 1
         self.mean_weight += (weight - self.mean_weight) / min(self.rows, WEIGHT_ROWS)
         weight /= self.mean_weight
-        moved = x != [column.last for column in self.columns]
+        moved = np.array(list(map(Column.moves_to, self.columns, x.tolist())))
         self._widen(x, y)
 
         z, y = self.standard(x), self.in_own_units(y)
@@ -115,14 +120,11 @@ class Panel:
             self._listen(mixed, served, y, weight)
 
         for each in self.filters:
+            q = each.covariance @ z
+            each.move(q, *self.objective.learn(each, each.point @ z, z @ q, y, weight, self.rows))
             # A column at rest gains no variance, which would grow without limit.
             drift = each.belief.drift * moved / max(self.varying(), 1)
             each.covariance = each.covariance + np.diag([each.belief.level, *drift])
-            q = each.covariance @ z
-            if z @ q < 0:  # Rounding has spoilt the matrix.
-                each.covariance = self._prior(each.belief.prior)
-                continue
-            each.move(q, *self.objective.learn(each, each.point @ z, z @ q, y, weight, self.rows))
         return self.in_user_units(served), weight
 
     def _widen(self, x: Array, y: float) -> None:
@@ -158,8 +160,10 @@ class Panel:
     def _calibrate(self, error: float, level: float, weight: float) -> None:
         """Step the offset so that a share `level` of the targets fall below the prediction."""
         if abs(error) > 1e-12:
-            rate = 0.25 * self.noise / (level * (1 - level) * math.sqrt(min(self.rows, 256)))
-            self.offset += weight * rate * (level - (error < 0))
+            spread = min(self.noise / (level * (1 - level)), 1.0)
+            step = 0.25 * spread * (level - (error < 0)) / math.sqrt(min(self.rows, 256))
+            # A far quantile comes back slowly from one side, so it is not let far out.
+            self.offset = min(max(self.offset + weight * step, -0.2 * spread), 0.2 * spread)
 
     def _listen(self, mixed: float, served: float, y: float, weight: float) -> None:
         """Learn how much of a residual comes back in the next one, by a scalar Kalman filter."""

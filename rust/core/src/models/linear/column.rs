@@ -9,6 +9,7 @@ const GROWTH: f64 = 1.5001;
 const FENCE: f64 = 8.0001;
 /// A narrower range has no reciprocal to speak of, and counts as none.
 const NARROWEST: f64 = 1e-300;
+const AT_REST: f64 = 1.0001e-9;
 
 /// Values are measured from the first one, in a unit that keeps up with their range.
 #[derive(Clone, Copy, Debug)]
@@ -16,7 +17,7 @@ pub struct Column {
     pub origin: f64,
     low: f64,
     high: f64,
-    pub last: f64,
+    last: f64,
     /// 0 until the column varies, as is its reciprocal.
     pub unit: f64,
     pub per_unit: f64,
@@ -47,6 +48,12 @@ impl Column {
         (value - self.origin) * self.per_unit
     }
 
+    /// Whether a value differs from the last one by more than rounding.
+    #[inline(always)]
+    pub fn moves_to(&self, value: f64) -> bool {
+        (value - self.last).abs() > AT_REST * self.unit
+    }
+
     /// Bring a value within `margin` ranges of those seen.
     #[inline(always)]
     pub fn clip(&self, value: f64, margin: f64) -> f64 {
@@ -58,7 +65,7 @@ impl Column {
     #[inline(always)]
     pub fn rejects(&mut self, value: f64) -> bool {
         if (self.low..=self.high).contains(&value) {
-            if self.fence > FENCE && value != self.last {
+            if self.fence > FENCE && self.moves_to(value) {
                 self.fence = (self.fence / 2.0).max(FENCE);
             }
             return false;

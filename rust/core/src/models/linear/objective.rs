@@ -124,7 +124,7 @@ impl Objective {
                 let memory =
                     memory + (gain * self.loss(lanes, -error, 0.0) - memory) * lesson.share(100);
                 let length = memory * (4.0 * weight);
-                let short_of_target = error * weight / (v * weight + 0.2);
+                let short_of_target = error * weight / (v * weight + 0.05);
                 let step = short_of_target
                     .max(length / lanes.splat(-level))
                     .min(length / lanes.splat(1.0 - level));

@@ -60,8 +60,10 @@ impl Offset {
     #[inline(always)]
     fn calibrate(&mut self, level: f64, error: f64, noise: f64, lesson: Lesson) {
         if error.abs() > 1e-12 {
-            let rate = 0.25 * noise * lesson.share(256).sqrt() / (level * (1.0 - level));
-            self.value += lesson.weight * rate.min(1.0) * (level - f64::from(error < 0.0));
+            let spread = (noise / (level * (1.0 - level))).min(1.0);
+            let step = 0.25 * spread * lesson.share(256).sqrt() * (level - f64::from(error < 0.0));
+            // A far quantile comes back slowly from one side, so it is not let far out.
+            self.value = (self.value + lesson.weight * step).max(-0.2 * spread).min(0.2 * spread);
         }
     }
 

@@ -17,6 +17,8 @@ use crate::state::{Reader, Writer, ensure};
 const UNFENCED_ROWS: u64 = 16;
 /// A classifier follows a feature this many ranges beyond those seen.
 const MARGIN: f64 = 0.5;
+/// Early ranges may be narrow by chance. So at first a regressor's margin grows with the rows.
+const CAUTIOUS_ROWS: u64 = 64;
 // Rows in the running means of the row weights and of the loss.
 const WEIGHT_ROWS: u32 = 1024;
 const NOISE_ROWS: u32 = 64;
@@ -134,14 +136,15 @@ impl Panel {
     /// The target, or the logit.
     #[inline(always)]
     pub fn predict(&self, x: &[f64]) -> f64 {
-        let clipped = self.has_labels();
+        let margin = if self.has_labels() { MARGIN } else { self.rows as f64 / 8.0 };
+        let clipped = self.has_labels() || self.rows < CAUTIOUS_ROWS;
         let row = self.columns.iter().zip(x).map(
             #[inline(always)]
             |(column, &value)| {
                 if !column.varies() {
                     return 0.0;
                 }
-                column.standard(if clipped { column.clip(value, MARGIN) } else { value })
+                column.standard(if clipped { column.clip(value, margin) } else { value })
             },
         );
         self.in_user_units(
@@ -206,7 +209,7 @@ impl Panel {
             self.columns.iter_mut().zip(x).zip(workspace).enumerate()
         {
             // A column at rest gains no variance, which would grow without limit.
-            *share = f64::from(value != column.last);
+            *share = f64::from(column.moves_to(value));
             if let Some(growth) = column.take(value) {
                 self.filters.widen(j + 1, growth);
             }
