@@ -119,12 +119,12 @@ class Logistic(Objective):
         Belief(3.0, 0.0, 0.0),
         Belief(20.0, 0.0, 0.0),
         Belief(200.0, 1e-5, 1e-7),
-        Belief(3.0, 1e-3, 1e-4),
-        Belief(10.0, 0.01, 0.003),
-        Belief(3.0, 1e-3, 0.1),
+        Belief(6.0, 1e-3, 1e-4),
+        Belief(10.0, 0.01, 0.0015),
+        Belief(1.5, 1e-3, 0.1),
         Belief(10.0, 1.0, 0.3),
     )
-    intercept_prior = 20.0
+    intercept_prior = 10.0
 
     def loss(self, prediction: float, y: float) -> float:
         return float(np.logaddexp(0, (1 - 2 * y) * prediction))

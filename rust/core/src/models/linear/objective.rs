@@ -35,9 +35,9 @@ const FOR_LABELS: [[f64; 3]; FILTERS] = [
     [3.0, 0.0, 0.0],
     [20.0, 0.0, 0.0],
     [200.0, 1e-5, 1e-7],
-    [3.0, 1e-3, 1e-4],
-    [10.0, 0.01, 0.003],
-    [3.0, 1e-3, 0.1],
+    [6.0, 1e-3, 1e-4],
+    [10.0, 0.01, 0.0015],
+    [1.5, 1e-3, 0.1],
     [10.0, 1.0, 0.3],
 ];
 
@@ -73,7 +73,7 @@ impl Lesson {
 impl Objective {
     pub(super) fn beliefs(self) -> Beliefs {
         let (intercept, table) =
-            if self == Self::Logistic { (20.0, FOR_LABELS) } else { (1e4, FOR_NUMBERS) };
+            if self == Self::Logistic { (10.0, FOR_LABELS) } else { (1e4, FOR_NUMBERS) };
         let [prior, drift, level] = [0, 1, 2].map(|field| {
             let mut values = PerLane::filled(0.0);
             values[..FILTERS].copy_from_slice(&table.map(|belief| belief[field]));
