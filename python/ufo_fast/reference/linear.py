@@ -28,6 +28,8 @@ ALARM = 1.5001
 BEST_ROW = 2.0
 PROMISING = 6.0001
 CONVINCING = 24.0001
+# An old lead fades with each block, so that it cannot hold up the next trial for ever.
+KEPT_LEAD = 0.9
 # It also stays while it measures a column in a unit this many times finer than the leader's.
 FINER = 30.001
 
@@ -108,16 +110,17 @@ class LinearModel:
 
     def _end_block(self) -> None:
         self.blocks += 1
-        self.block_rows = 0
-        loss = self.leader.end_block()
+        rows, self.block_rows = self.block_rows, 0
+        loss = self.leader.end_block(rows)
         alarm, self.last_block_loss = loss > ALARM * self.last_block_loss, loss
         if panel := self.understudy:
-            panel.end_block()
+            panel.end_block(rows)
             pairs = zip(panel.columns, self.leader.columns, strict=True)
             finer = any(0 < FINER * ours.unit < theirs.unit for ours, theirs in pairs)
             if self.lead > CONVINCING:
                 self.leader = panel
             elif self.lead > PROMISING or (finer and not alarm):
+                self.lead *= KEPT_LEAD
                 return
         self.understudy, self.lead = None, 0.0
         self.on_trial = alarm or self.blocks <= FIRST_BLOCKS or self.blocks % ROUTINE_BLOCKS == 0

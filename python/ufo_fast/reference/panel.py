@@ -20,6 +20,8 @@ WEIGHT_ROWS = 1024
 NOISE_ROWS = 64
 # A smaller loss, in the target's unit, is rounding.
 LEAST_NOISE = 1e-14
+# The running loss is cut to this many times a block's mean loss.
+QUIETER = 4.0
 
 # Losses are compared in units of the noise. One row puts a filter at most WORST_ROW behind.
 WORST_ROW = 8.0
@@ -181,8 +183,10 @@ class Panel:
         self.residual = residual * min(weight, 1.0)
         self.offset = self.echo * self.residual
 
-    def end_block(self) -> float:
+    def end_block(self, rows: int) -> float:
         """Let each beaten filter copy a later, nimbler one. Returns the block's loss."""
+        # Long after a burst of errors, a running mean would still hide which filter is best.
+        self.noise = min(self.noise, QUIETER * self.block_loss / rows)
         best = len(self.filters) - 1
         for k in reversed(range(best)):
             gap = self.behind[k] - self.behind[best]

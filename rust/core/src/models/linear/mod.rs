@@ -37,6 +37,8 @@ const ALARM: f64 = 1.5001;
 const BEST_ROW: f64 = 2.0;
 const PROMISING: f64 = 6.0001;
 const CONVINCING: f64 = 24.0001;
+/// An old lead fades with each block, so that it cannot hold up the next trial for ever.
+const KEPT_LEAD: f64 = 0.9;
 /// It also stays while it measures a column in a unit this many times finer than the leader's.
 const FINER: f64 = 30.001;
 
@@ -106,18 +108,20 @@ impl Linear {
 
     #[cold]
     fn end_block(&mut self) {
-        (self.blocks, self.block_rows) = (self.blocks.saturating_add(1), 0);
-        let loss = self.leader.end_block();
+        self.blocks = self.blocks.saturating_add(1);
+        let rows = std::mem::take(&mut self.block_rows);
+        let loss = self.leader.end_block(rows);
         let alarm = loss > ALARM * self.last_block_loss;
         self.last_block_loss = loss;
         if self.understudy.rows > 0 {
-            self.understudy.end_block();
+            self.understudy.end_block(rows);
             let mut pairs = self.understudy.columns.iter().zip(&self.leader.columns);
             let finer =
                 pairs.any(|(ours, theirs)| ours.varies() && FINER * ours.unit < theirs.unit);
             if self.lead > CONVINCING {
                 std::mem::swap(&mut self.leader, &mut self.understudy);
             } else if self.lead > PROMISING || (finer && !alarm) {
+                self.lead *= KEPT_LEAD;
                 return;
             }
         }

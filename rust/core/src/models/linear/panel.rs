@@ -24,6 +24,8 @@ const WEIGHT_ROWS: u32 = 1024;
 const NOISE_ROWS: u32 = 64;
 /// A smaller loss, in the target's unit, is rounding.
 const LEAST_NOISE: f64 = 1e-14;
+/// The running loss is cut to this many times a block's mean loss.
+const QUIETER: f64 = 4.0;
 
 /// Losses are compared in units of the noise. One row puts a filter at most this far behind.
 const WORST_ROW: f64 = 8.0;
@@ -261,7 +263,9 @@ impl Panel {
     }
 
     /// Let each beaten filter copy a later, nimbler one. Returns the block's loss.
-    pub fn end_block(&mut self) -> f64 {
+    pub fn end_block(&mut self, rows: usize) -> f64 {
+        // Long after a burst of errors, a running mean would still hide which filter is best.
+        self.noise = self.noise.min(QUIETER * self.block_loss / rows as f64);
         self.filters.drop_negligible();
         let mut best = FILTERS - 1;
         for k in (0..best).rev() {
