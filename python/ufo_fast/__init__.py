@@ -1,0 +1,91 @@
+"""Exact, fast and tuning-free online convex optimisation.
+
+>>> import ufo_fast as uf
+>>> learner = uf.AutoUFO(uf.Ball(2))
+>>> trace = learner.run(uf.losses.Quadratic([[0.3, -0.4]] * 1000))
+>>> learner.predict().round(2)
+array([ 0.3, -0.4])
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from ufo_fast import losses
+from ufo_fast._core import (
+    Ball,
+    Box,
+    Domain,
+    NewerFormatError,
+    Simplex,
+    __version__,
+    simd_level,
+    simd_levels,
+)
+from ufo_fast.learners.base import Expert, Learner
+from ufo_fast.learners.ensembles import PASS, UFO, AutoUFO, Maler, MetaGrad
+from ufo_fast.learners.single import AOGD, OGD, ONS, S2OGD, SOGD
+from ufo_fast.learners.unconstrained import KT, ErfiPotential, ExpPotential
+from ufo_fast.saving import from_bytes, load
+from ufo_fast.trace import Trace
+
+__all__ = [
+    "AOGD",
+    "KT",
+    "OGD",
+    "ONS",
+    "PASS",
+    "S2OGD",
+    "SOGD",
+    "UFO",
+    "AutoUFO",
+    "Ball",
+    "Box",
+    "Domain",
+    "ErfiPotential",
+    "ExpPotential",
+    "Expert",
+    "Learner",
+    "Maler",
+    "MetaGrad",
+    "NewerFormatError",
+    "Simplex",
+    "Trace",
+    "__version__",
+    "best_in_hindsight",
+    "bounds",
+    "from_bytes",
+    "load",
+    "losses",
+    "play",
+    "regret",
+    "simd_level",
+    "simd_levels",
+    "sweep",
+]
+
+if TYPE_CHECKING:
+    from ufo_fast import bounds
+    from ufo_fast import plot as plot
+    from ufo_fast import reference as reference
+    from ufo_fast._play import play
+    from ufo_fast._sweep import sweep
+    from ufo_fast.hindsight import best_in_hindsight, regret
+else:
+    # These load on first use, which keeps the import quick and the extras optional.
+    _MODULES = ("bounds", "plot", "reference", "river", "sklearn")
+    _FUNCTIONS = {
+        "best_in_hindsight": "hindsight",
+        "play": "_play",
+        "regret": "hindsight",
+        "sweep": "_sweep",
+    }
+
+    def __getattr__(name: str) -> Any:
+        if name in _MODULES:
+            return import_module(f"ufo_fast.{name}")
+        if name in _FUNCTIONS:
+            return getattr(import_module(f"ufo_fast.{_FUNCTIONS[name]}"), name)
+        raise AttributeError(f"module 'ufo_fast' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__

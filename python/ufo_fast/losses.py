@@ -1,0 +1,185 @@
+"""Sequences of losses, evaluated in Rust. Row t of the matrix is round t's loss.
+
+Below, `a` is that row. Every class takes `l2`, which adds `l2/2 |x|^2`. At a kink the derivative
+is taken from the right in `a.x`. Arrays are checked once and borrowed, not copied, where they are
+already C-ordered float64.
+
+>>> losses = Squared([[1, 0], [1, 1]], [1, 3])
+>>> losses.value(1, [1, 1]), losses.gradient(1, [1, 1])
+(1.0, array([-2., -2.]))
+"""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ufo_fast import _core
+from ufo_fast._arrays import Array
+
+__all__ = [
+    "Absolute",
+    "Hinge",
+    "Huber",
+    "Linear",
+    "LogWealth",
+    "Logistic",
+    "Loss",
+    "Quadratic",
+    "Quantile",
+    "Squared",
+]
+
+
+class Loss(_core.Loss):
+    """The base of all losses: `len`, slices, `value`, `gradient`, `values` and `lipschitz`."""
+
+    __slots__ = ()
+
+    def _arrays(self) -> tuple[Array, ...]:
+        return (self._rows,) if self._targets is None else (self._rows, self._targets)
+
+    def _options(self) -> dict[str, float]:
+        return {"l2": self.l2}
+
+    def __getitem__(self, rows: slice) -> Self:
+        if not isinstance(rows, slice):
+            raise TypeError(f"losses take a slice, such as [t : t + 1], got {rows!r}")
+        build: Any = type(self)
+        part: Self = build(*(array[rows] for array in self._arrays()), **self._options())
+        return part
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (*self._arrays(), *self._options().values())
+
+    def __repr__(self) -> str:
+        options = "".join(f", {name}={value!r}" for name, value in self._options().items())
+        return f"<{type(self).__name__}: {len(self)} rounds, dim={self.dim}{options}>"
+
+
+class Linear(Loss):
+    """`g.x`, for each row g of `gradients`."""
+
+    __slots__ = ()
+
+    def __new__(cls, gradients: ArrayLike, l2: float = 0.0) -> Self:
+        return super().__new__(cls, "Linear", gradients, None, l2)
+
+    @property
+    def gradients(self) -> Array:
+        return self._rows
+
+
+class Quadratic(Loss):
+    """`0.5 |x - c|^2`, for each row c of `centers`."""
+
+    __slots__ = ()
+
+    def __new__(cls, centers: ArrayLike, l2: float = 0.0) -> Self:
+        return super().__new__(cls, "Quadratic", centers, None, l2)
+
+    @property
+    def centers(self) -> Array:
+        return self._rows
+
+
+class LogWealth(Loss):
+    """`-ln(r.x)`, for each row r of `price_ratios`. It is a `ValueError` where `r.x <= 0`."""
+
+    __slots__ = ()
+
+    def __new__(cls, price_ratios: ArrayLike, l2: float = 0.0) -> Self:
+        return super().__new__(cls, "LogWealth", price_ratios, None, l2)
+
+    @property
+    def price_ratios(self) -> Array:
+        return self._rows
+
+
+class _Supervised(Loss):
+    __slots__ = ()
+
+    @property
+    def X(self) -> Array:
+        return self._rows
+
+    @property
+    def y(self) -> Array:
+        return self._arrays()[1]
+
+
+class Squared(_Supervised):
+    """`(a.x - y)^2`"""
+
+    __slots__ = ()
+
+    def __new__(cls, X: ArrayLike, y: ArrayLike, l2: float = 0.0) -> Self:
+        return super().__new__(cls, "Squared", X, y, l2)
+
+
+class Absolute(_Supervised):
+    """`abs(a.x - y)`"""
+
+    __slots__ = ()
+
+    def __new__(cls, X: ArrayLike, y: ArrayLike, l2: float = 0.0) -> Self:
+        return super().__new__(cls, "Absolute", X, y, l2)
+
+
+class Huber(_Supervised):
+    """With `r = a.x - y`: `r^2/2` within `delta`, and `delta (abs(r) - delta/2)` beyond it."""
+
+    __slots__ = ()
+
+    def __new__(cls, X: ArrayLike, y: ArrayLike, delta: float = 1.0, l2: float = 0.0) -> Self:
+        return super().__new__(cls, "Huber", X, y, l2, delta)
+
+    @property
+    def delta(self) -> float:
+        return self._parameter
+
+    def _options(self) -> dict[str, float]:
+        return {"delta": self.delta, "l2": self.l2}
+
+
+class Quantile(_Supervised):
+    """With `r = a.x - y`: `max(-quantile r, (1 - quantile) r)`."""
+
+    __slots__ = ()
+
+    def __new__(cls, X: ArrayLike, y: ArrayLike, quantile: float, l2: float = 0.0) -> Self:
+        return super().__new__(cls, "Quantile", X, y, l2, quantile)
+
+    @property
+    def quantile(self) -> float:
+        return self._parameter
+
+    def _options(self) -> dict[str, float]:
+        return {"quantile": self.quantile, "l2": self.l2}
+
+
+class _Labelled(_Supervised):
+    __slots__ = ()
+
+    @property
+    def y(self) -> Array:
+        """The labels, as -1 and +1."""
+        return np.where(super().y > 0, 1.0, -1.0)
+
+
+class Logistic(_Labelled):
+    """`ln(1 + exp(-y a.x))`. Labels may be -1/+1, 0/1 or booleans."""
+
+    __slots__ = ()
+
+    def __new__(cls, X: ArrayLike, y: ArrayLike, l2: float = 0.0) -> Self:
+        return super().__new__(cls, "Logistic", X, y, l2)
+
+
+class Hinge(_Labelled):
+    """`max(0, 1 - y a.x)`. Labels may be -1/+1, 0/1 or booleans."""
+
+    __slots__ = ()
+
+    def __new__(cls, X: ArrayLike, y: ArrayLike, l2: float = 0.0) -> Self:
+        return super().__new__(cls, "Hinge", X, y, l2)

@@ -1,0 +1,54 @@
+"""Files, pickles and copies. All of them go through `to_bytes`."""
+
+import os
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+from ufo_fast import _core
+
+Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
+
+
+class Saved:
+    """What learners and models share. The native base gives `to_bytes`, and is built from it."""
+
+    __slots__ = ()
+    _classes: ClassVar[dict[str, type["Saved"]]] = {}
+    to_bytes: Callable[[], bytes]
+
+    def __init_subclass__(cls) -> None:
+        if cls.__module__.startswith("ufo_fast."):
+            Saved._classes[cls.__name__] = cls
+
+    def save(self, path: Path) -> None:
+        """Write the whole state to a file. A crash leaves the old file or the new one."""
+        _core.write_file(os.fsdecode(path), self.to_bytes())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Pickles name these two functions, so both stay in this module for good.
+        if Saved._classes.get(type(self).__name__) is type(self):
+            return from_bytes, (self.to_bytes(),)
+        return restore_as, (type(self), self.to_bytes()), self.__getstate__()
+
+
+def from_bytes(data: bytes | bytearray | memoryview) -> Any:
+    """The learner or model that `to_bytes` saved, in this release or an earlier one.
+
+    Damaged bytes raise `ValueError`, and those of a later format `NewerFormatError`.
+    """
+    data = data if isinstance(data, bytes) else bytes(memoryview(data))
+    kind = _core.saved_kind(data)
+    if kind not in Saved._classes:
+        raise ValueError(f"the saved state is damaged: there is no class called {kind!r}")
+    return restore_as(Saved._classes[kind], data)
+
+
+def load(path: Path) -> Any:
+    """The learner or model that `save` wrote. Loading runs no code from the file."""
+    return from_bytes(_core.read_file(os.fsdecode(path)))
+
+
+def restore_as(cls: type[Saved], data: bytes) -> Any:
+    """An instance of a class, or of a user's subclass, without its constructor."""
+    native: Any = next(base for base in cls.__mro__ if base.__module__ == _core.__name__)
+    return native.__new__(cls, data)
