@@ -7,7 +7,9 @@ file. When AutoUFO or a model improves on purpose, cut its `outputs` down to the
 """
 
 import json
+import subprocess
 import sys
+import tempfile
 from itertools import cycle
 from pathlib import Path
 
@@ -54,11 +56,24 @@ def follow(subject, updates):
 
 def write(name, subject, updates):
     follow(subject, updates[:BEFORE])
+    write_bytes(name, subject.to_bytes(), subject, updates[BEFORE:])
+
+
+def write_from_rust():
+    """The one fixture that Python did not save."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "learner.ufo"
+        example = ["cargo", "run", "-q", "-p", "ufo-core", "--example", "resume", path]
+        subprocess.run(example, cwd=FIXTURES, check=True)
+        updates = [[gradient] for gradient in make_gradients(AFTER, DIM).tolist()]
+        write_bytes("from-rust", path.read_bytes(), uf.load(path), updates)
+
+
+def write_bytes(name, data, subject, updates):
     path = FIXTURES / "format-1" / f"{name}.ufo"
     path.parent.mkdir(parents=True, exist_ok=True)
-    subject.save(path)
-    sequel = {"rounds": subject.rounds, "updates": updates[BEFORE:]}
-    sequel["outputs"] = follow(subject, sequel["updates"])
+    path.write_bytes(data)
+    sequel = {"rounds": subject.rounds, "updates": updates, "outputs": follow(subject, updates)}
     path.with_suffix(".json").write_text(json.dumps(sequel) + "\n")
 
 
@@ -70,6 +85,9 @@ def check(path):
 
 
 if __name__ == "__main__":
-    for case in [*learner_cases(), *model_cases()]:
-        if case[0] in sys.argv[1:] or not sys.argv[1:]:
-            write(*case)
+    names = sys.argv[1:]
+    for name, subject, updates in [*learner_cases(), *model_cases()]:
+        if name in names or not names:
+            write(name, subject, updates)
+    if "from-rust" in names or not names:
+        write_from_rust()

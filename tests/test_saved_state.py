@@ -229,6 +229,14 @@ def test_every_learner_and_model_has_a_fixture():
     assert saved >= {type(build(3)) for build in MODELS.values()}
 
 
+def test_what_the_rust_example_saved_is_what_python_would_have():
+    learner = uf.UFO(uf.Ball(3), lipschitz=2, horizon=10_000)
+    learner.run(uf.losses.Quadratic(np.full((1000, 3), 0.25)))
+    from_rust = uf.load(FIXTURES / "format-1" / "from-rust.ufo")
+    assert (repr(from_rust), from_rust.rounds) == (repr(learner), 1000)
+    np.testing.assert_allclose(from_rust.predict(), learner.predict(), rtol=1e-9)
+
+
 @pytest.mark.parametrize("level", uf.simd_levels())
 def test_fixtures_open_and_continue_under_each_instruction_set(level):
     source = """
