@@ -1,4 +1,4 @@
-"""`play` with learners and losses of a user's own. `test_run.py` holds it to all that `run` does."""
+"""`play` with learners and losses of a user's own. `test_run.py` compares it with `run`."""
 
 import numpy as np
 import pytest

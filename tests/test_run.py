@@ -54,7 +54,7 @@ def test_by_default_only_losses_are_recorded(run):
 @pytest.mark.parametrize("size", [1, 13, 50])
 def test_blocks_span_chunks_and_the_last_may_be_short(run, every, size):
     each_round = fresh().run(LOSSES, **RECORD)
-    trace = run(fresh(), chunks(LOSSES, size), every=every, **RECORD)
+    trace = run(fresh(), chunks(LOSSES, size), every=float(every), **RECORD)
     sums = np.add.reduceat(each_round.losses, np.arange(0, 100, every))
     np.testing.assert_allclose(trace.losses, sums, rtol=1e-14)
     assert np.array_equal(trace.actions, each_round.actions[::every])
@@ -165,7 +165,7 @@ def test_a_failing_generator_keeps_its_exception_and_the_rounds(run, error):
 def test_a_bad_chunk_is_named_by_its_row_in_the_call(run, chunk, error):
     learner = fresh("SOGD")
     with pytest.raises(error, match="row 17") as failure:
-        run(learner, [LOSSES[:17], chunk])
+        run(learner, iter([LOSSES[:17], chunk]))
     assert "row 0" not in str(failure.value)
     assert learner.rounds == failure.value.partial.rounds == 17
 
@@ -183,7 +183,8 @@ def test_a_total_beyond_float64_is_refused(run):
     [
         ({"every": 0}, ValueError),
         ({"every": -1}, ValueError),
-        ({"every": 2.5}, TypeError),
+        ({"every": 2.5}, ValueError),
+        ({"every": "2"}, TypeError),
         ({"record_weights": True}, ValueError),
     ],
 )

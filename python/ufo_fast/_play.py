@@ -3,7 +3,6 @@
 import functools
 import inspect
 import math
-import operator
 from array import array
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple, Protocol
@@ -57,17 +56,35 @@ def play(
     array([2.   , 0.5  , 0.125])
     """
     game = Game(learner, every, record_actions, record_weights)
-    chunks = any_chunks_of(losses)
-    total = len(losses) if hasattr(losses, "gradient") else None  # type: ignore[arg-type]
     try:
-        with progress_bar(progress, total, "round") as advance:
-            for chunk in chunks:
+        with progress_bar(progress, known_rounds(losses), "round") as advance:
+            for chunk in any_chunks_of(losses):
                 game.play(chunk, advance)
+        return game.trace()
     except BaseException as error:
         game.settle()
-        error.partial = game.trace()  # type: ignore[attr-defined]
+        attach_partial(error, game.trace())
         raise
-    return game.trace()
+
+
+def attach_partial(error: BaseException, partial: Trace) -> None:
+    vars(error)["partial"] = partial
+    if not str(error).startswith(f"row {partial.rounds}:"):
+        error.add_note(f"in row {partial.rounds}")
+
+
+def known_rounds(losses: Any) -> int | None:
+    """None for a stream, whose length only reading it would tell."""
+    at_hand = hasattr(losses, "gradient") or isinstance(losses, list | tuple)
+    return sum(map(len, any_chunks_of(losses))) if at_hand else None
+
+
+def block_length(every: float) -> int:
+    """A float such as 1e6 will do, as it does in `run`."""
+    length = as_float_array(every, "every")
+    if length.ndim or not (length >= 1 and float(length).is_integer()):
+        raise ValueError(f"every must be a whole number, at least 1, got {every}")
+    return int(every)
 
 
 def any_chunks_of(losses: Any) -> Iterator[Losses]:
@@ -79,6 +96,8 @@ def any_chunks_of(losses: Any) -> Iterator[Losses]:
 
 
 def require_methods(value: object, name: str, *methods: str) -> None:
+    if isinstance(value, type):
+        raise TypeError(f"{name} must be an instance, got the class {value.__name__}")
     if not all(callable(getattr(value, method, None)) for method in methods):
         raise TypeError(f"{name} must have {', '.join(methods)}; got {type(value).__name__}")
 
@@ -87,8 +106,20 @@ class Tally(NamedTuple):
     """The sums move in one assignment, so that Ctrl-C cannot come between them."""
 
     rounds: int = 0
-    total_loss: float = 0.0
     block_loss: float = 0.0
+    total_loss: float = 0.0
+    shed: float = 0.0  # What rounding has taken from the total.
+
+    def plus(self, loss: float, opens_block: bool) -> "Tally":
+        """The total takes Knuth's error-free addition, as in the core."""
+        if not math.isfinite(loss):
+            raise ValueError(f"the loss must be finite, got {loss}")
+        block, total = (0.0 if opens_block else self.block_loss) + loss, self.total_loss + loss
+        taken = total - self.total_loss
+        shed = self.shed + ((self.total_loss - (total - taken)) + (loss - taken))
+        if not (math.isfinite(total + shed) and math.isfinite(block)):
+            raise OverflowError("the summed loss leaves the range of float64")
+        return Tally(self.rounds + 1, block, total, shed)
 
 
 class Game:
@@ -97,9 +128,7 @@ class Game:
     def __init__(self, learner: Any, every: int, actions: bool, weights: bool) -> None:
         require_methods(learner, "learner", "predict", "update")
         self.learner = learner
-        self.every = operator.index(every)
-        if self.every < 1:
-            raise ValueError(f"every must be at least 1, got {every}")
+        self.every = block_length(every)
         if weights and not hasattr(learner, "experts"):
             raise ValueError(f"record_weights needs experts, and {type(learner).__name__} has none")
         self.families = tuple(family_weights(learner)) if weights else None
@@ -119,27 +148,24 @@ class Game:
         for t in range(len(losses)):
             try:
                 self.round(losses, t, update)
-            except Exception as error:
-                name_row(error, self.tally.rounds)
+            except (ValueError, OverflowError) as error:
+                if type(error) in (ValueError, OverflowError):  # A subclass may read its `args`.
+                    error.args = (f"row {self.tally.rounds}: {error}",)
                 raise
             advance(1)
 
     def round(self, losses: Losses, t: int, update: Callable[[Any], object]) -> None:
-        rounds, total_loss, block_loss = self.tally
         action = self.learner.predict()
-        if rounds % self.every == 0:
-            if rounds:
-                self.closed_blocks.append(block_loss)
-            block_loss = 0.0
+        opens_block = self.tally.rounds % self.every == 0
+        if opens_block:
+            if self.tally.rounds:
+                self.closed_blocks.append(self.tally.block_loss)
             self.record(action)
-        loss = np.asarray(losses.value(t, action)).item()
-        if not math.isfinite(loss):
-            raise ValueError(f"the loss must be finite, got {loss}")
-        total_loss, block_loss = total_loss + loss, block_loss + loss
-        if math.isinf(total_loss) or math.isinf(block_loss):
-            raise OverflowError("the total loss leaves the range of float64")
+        loss = losses.value(t, action)
+        if type(loss) is not float:
+            loss = as_float_array(loss, "the loss").item()
         gradient = losses.gradient(t, action)
-        self.pending = Tally(rounds + 1, total_loss, block_loss)
+        self.pending = self.tally.plus(loss, opens_block)
         update(gradient)
         self.tally = self.pending
 
@@ -155,13 +181,13 @@ class Game:
 
     def settle(self) -> None:
         """Count a round whose `update` returned just as Ctrl-C came."""
-        if isinstance(self.earlier_rounds, int):
-            if self.learner.rounds - self.earlier_rounds == self.pending.rounds:
-                self.tally = self.pending
+        counts = isinstance(self.earlier_rounds, int)
+        if counts and self.learner.rounds - self.earlier_rounds == self.pending.rounds:
+            self.tally = self.pending
 
     def trace(self) -> Trace:
         """A round that failed may have opened a block, which is left out."""
-        rounds, total_loss, block_loss = self.tally
+        rounds, block_loss, total_loss, shed = self.tally
         blocks = -(-rounds // self.every)
 
         def table(values: "array[float] | None", width: int) -> Any:
@@ -171,7 +197,7 @@ class Game:
 
         return Trace(
             rounds=rounds,
-            total_loss=total_loss,
+            total_loss=total_loss + shed,
             losses=np.append(self.closed_blocks, block_loss)[:blocks],
             every=self.every,
             actions=table(self.actions, self.dim),
@@ -192,11 +218,3 @@ def takes_modulus(update: Callable[..., object]) -> bool:
         return "strong_convexity" in inspect.signature(update).parameters
     except ValueError:  # Some compiled methods have no signature.
         return False
-
-
-def name_row(error: Exception, row: int) -> None:
-    """In the message, as `run` does, unless the exception's class may give its arguments a meaning."""
-    if type(error) in (ValueError, OverflowError):
-        error.args = (f"row {row}: {error}",)
-    else:
-        error.add_note(f"in row {row}")

@@ -1,7 +1,6 @@
 """Every learner on every problem with every seed, on any executor."""
 
 import itertools
-import operator
 import os
 import time
 import traceback
@@ -12,10 +11,10 @@ from dataclasses import dataclass
 from threading import Event
 from typing import Any
 
-from ufo_fast._core import Learner
-from ufo_fast._play import any_chunks_of, play, require_methods
+from ufo_fast._play import any_chunks_of, block_length, play, require_methods
 from ufo_fast._progress import progress_bar
 from ufo_fast.hindsight import regret
+from ufo_fast.learners.base import Learner
 from ufo_fast.losses import Loss
 
 Row = dict[str, Any]
@@ -60,8 +59,7 @@ def sweep(
     check_factories(problems, "problems", "f(seed) -> (domain, losses)")
     if not isinstance(seeds, Iterable):
         raise TypeError(f"seeds must be an iterable, such as range(8), got {seeds!r}")
-    if every is not None and operator.index(every) < 1:
-        raise ValueError(f"every must be at least 1, got {every}")
+    every = None if every is None else block_length(every)
     if executor is not None:
         require_methods(executor, "executor", "submit")
 
@@ -170,7 +168,7 @@ def gather(tasks: list[Task], executor: Executor, progress: bool) -> list[Row]:
                 advance(1)
     except BaseException as error:
         finished = [outcome(future, task) for future, task in futures.items() if future.done()]
-        error.partial = finished  # type: ignore[attr-defined]
+        vars(error)["partial"] = finished
         for future in futures:
             future.cancel()
         raise
