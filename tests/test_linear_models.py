@@ -261,22 +261,33 @@ def test_a_column_that_changes_its_unit_for_good_is_followed(kind, factor):
     assert late(errors(kind, X, y)) < 1.2 * late(clean)
 
 
+@pytest.mark.parametrize("kind", ["mean", 0.1, 0.9])
+def test_a_column_that_shrinks_during_a_trial_is_followed(kind):
+    for row in range(1040, 1110):
+        X, signal = features(columns=3, seed=row)
+        y = targets(kind, signal, noise=0.01)
+        clean = errors(kind, X, y)
+        X[row:, 0] *= 1e-3
+        assert errors(kind, X, y)[1700:2000].mean() < 2 * clean[1700:2000].mean()
+
+
 @pytest.mark.parametrize("kind", KINDS[:-1])
 def test_a_target_that_jumps_for_good_is_followed(kind):
     X, y = stream(kind)
-    assert late(errors(kind, X, y + 1e6 * (np.arange(len(y)) >= 1000))) < 1.2 * late(
-        errors(kind, X, y)
-    )
+    clean = errors(kind, X, y)
+    y[1000:] += 1e6
+    assert late(errors(kind, X, y)) < 1.2 * late(clean)
 
 
 @each_kind
 @pytest.mark.parametrize("seed", range(4))
-def test_coefficients_that_change_sign_are_followed(kind, seed):
+@pytest.mark.parametrize("noise", [0.01, 0.3])
+def test_coefficients_that_change_sign_are_followed(kind, seed, noise):
     X, signal = features(seed=seed)
     # The clean run has the new coefficients throughout, so both meet the same rows.
-    clean = errors(kind, X, targets(kind, signal))
+    clean = errors(kind, X, targets(kind, signal, noise))
     signal[:1000] *= -1
-    flipped = errors(kind, X, targets(kind, signal))
+    flipped = errors(kind, X, targets(kind, signal, noise))
     assert np.median(flipped[1500:1700]) < 1.5 * np.median(clean[1500:1700])
 
 

@@ -23,6 +23,8 @@ LARGEST = 1e300
 FIRST_BLOCKS = 3
 ROUTINE_BLOCKS = 8
 ALARM = 1.5001
+# A jump this large ends a trial, since the understudy too has rows from before the change.
+UPHEAVAL = 3.0001
 # The understudy's lead, in units of its noise: the most that one row adds, and what it needs to
 # stay on and to take over.
 BEST_ROW = 2.0
@@ -112,18 +114,19 @@ class LinearModel:
         self.blocks += 1
         rows, self.block_rows = self.block_rows, 0
         loss = self.leader.end_block(rows)
-        alarm, self.last_block_loss = loss > ALARM * self.last_block_loss, loss
+        before, self.last_block_loss = self.last_block_loss, loss
         if panel := self.understudy:
             panel.end_block(rows)
             pairs = zip(panel.columns, self.leader.columns, strict=True)
             finer = any(0 < FINER * ours.unit < theirs.unit for ours, theirs in pairs)
             if self.lead > CONVINCING:
                 self.leader = panel
-            elif self.lead > PROMISING or (finer and not alarm):
+            elif loss <= UPHEAVAL * before and (self.lead > PROMISING or finer):
                 self.lead *= KEPT_LEAD
                 return
         self.understudy, self.lead = None, 0.0
-        self.on_trial = alarm or self.blocks <= FIRST_BLOCKS or self.blocks % ROUTINE_BLOCKS == 0
+        routine = self.blocks <= FIRST_BLOCKS or self.blocks % ROUTINE_BLOCKS == 0
+        self.on_trial = routine or loss > ALARM * before
 
     def _predict(self, x: ArrayLike) -> float:
         prediction = self.leader.predict(vector(x, "x", self.n_features))

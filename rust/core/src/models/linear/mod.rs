@@ -32,6 +32,8 @@ const SUREST: f64 = 35.0;
 const FIRST_BLOCKS: u64 = 3;
 const ROUTINE_BLOCKS: u64 = 8;
 const ALARM: f64 = 1.5001;
+/// A jump this large ends a trial, since the understudy too has rows from before the change.
+const UPHEAVAL: f64 = 3.0001;
 // The understudy's lead, in units of its noise: the most that one row adds, and what it needs to
 // stay on and to take over.
 const BEST_ROW: f64 = 2.0;
@@ -111,8 +113,7 @@ impl Linear {
         self.blocks = self.blocks.saturating_add(1);
         let rows = std::mem::take(&mut self.block_rows);
         let loss = self.leader.end_block(rows);
-        let alarm = loss > ALARM * self.last_block_loss;
-        self.last_block_loss = loss;
+        let before = std::mem::replace(&mut self.last_block_loss, loss);
         if self.understudy.rows > 0 {
             self.understudy.end_block(rows);
             let mut pairs = self.understudy.columns.iter().zip(&self.leader.columns);
@@ -120,14 +121,14 @@ impl Linear {
                 pairs.any(|(ours, theirs)| ours.varies() && FINER * ours.unit < theirs.unit);
             if self.lead > CONVINCING {
                 std::mem::swap(&mut self.leader, &mut self.understudy);
-            } else if self.lead > PROMISING || (finer && !alarm) {
+            } else if loss <= UPHEAVAL * before && (self.lead > PROMISING || finer) {
                 self.lead *= KEPT_LEAD;
                 return;
             }
         }
         (self.understudy.rows, self.lead) = (0, 0.0);
-        self.on_trial =
-            alarm || self.blocks <= FIRST_BLOCKS || self.blocks.is_multiple_of(ROUTINE_BLOCKS);
+        let routine = self.blocks <= FIRST_BLOCKS || self.blocks.is_multiple_of(ROUTINE_BLOCKS);
+        self.on_trial = routine || loss > ALARM * before;
     }
 }
 
