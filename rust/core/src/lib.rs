@@ -1,14 +1,43 @@
 //! Exact, fast and tuning-free online convex optimisation.
+//!
+//! A [`Learner`] plays an action in a [`Domain`], sees the gradient of a loss there, and moves.
+//!
+//! ```
+//! use ufo_core::{Algorithm, Domain, Learner};
+//!
+//! let domain = Domain::ball(2, 1.0, None)?;
+//! let mut learner = Learner::new(Algorithm::AutoUfo { domain, newton: None })?;
+//! for _ in 0..1000 {
+//!     let x = learner.predict();
+//!     learner.update(&[x[0] - 0.3, x[1] + 0.4])?;
+//! }
+//! assert!((learner.predict()[0] - 0.3).abs() < 1e-3);
+//! assert!(learner.regret_bound(1.0, None)? < 1.0);
+//! # Ok::<(), ufo_core::Error>(())
+//! ```
+//!
+//! [`Learner::run`] plays a whole matrix of [`Losses`], and [`models`] learn from raw rows.
 
 #![forbid(unsafe_code)]
 
 mod bank;
 mod check;
-pub mod domain;
+mod domain;
 mod error;
+mod experts;
 mod kernels;
+mod learners;
+mod losses;
+mod meta;
 pub mod models;
+mod run;
 pub mod state;
+mod trace;
 
+pub use domain::{Domain, Shape};
 pub use error::{Error, Result};
+pub use experts::pool::Expert;
 pub use kernels::isa::{simd_level, simd_levels};
+pub use learners::{Algorithm, Bettor, Ensemble, Learner, Settings, potentials};
+pub use losses::{Loss, Losses};
+pub use trace::{Recording, Trace};

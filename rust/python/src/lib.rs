@@ -1,1 +1,59 @@
-//! `ufo_fast._core`.
+//! `ufo_fast._core`: array conversion, classes and error mapping. It holds no mathematics.
+
+mod arguments;
+mod arrays;
+mod domain;
+mod errors;
+mod learner;
+mod losses;
+mod recorder;
+mod settings;
+mod shared;
+mod state;
+
+use pyo3::prelude::*;
+use ufo_core::potentials;
+
+use errors::OrRaise;
+
+/// The instruction set in use: the one that `UFO_FAST_SIMD` names, or else the best.
+#[pyfunction]
+fn simd_level() -> PyResult<&'static str> {
+    ufo_core::simd_level().or_raise()
+}
+
+/// The instruction sets that this processor has, best first.
+#[pyfunction]
+fn simd_levels() -> Vec<&'static str> {
+    ufo_core::simd_levels()
+}
+
+/// The length of the "erfi" or "exp" action in round t, for a scale of 1 and |S| = s.
+#[pyfunction]
+fn potential_bet(name: &str, t: f64, s: f64) -> f64 {
+    potentials::bet(if name == "erfi" { potentials::erfi } else { potentials::exp }, 1.0, t, s)
+}
+
+#[pymodule]
+mod _core {
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use super::{
+        arrays::as_float_array,
+        domain::{Ball, Cuboid, Domain, Simplex},
+        errors::NewerFormatError,
+        learner::Learner,
+        losses::Loss,
+        potential_bet,
+        recorder::Recorder,
+        simd_level, simd_levels,
+        state::{read_file, saved_kind, write_file},
+    };
+
+    #[pymodule_init]
+    fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        super::simd_level()?; // A wrong UFO_FAST_SIMD stops the import.
+        module.add("__version__", env!("CARGO_PKG_VERSION"))
+    }
+}

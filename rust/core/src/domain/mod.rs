@@ -151,6 +151,17 @@ impl Domain {
         }
     }
 
+    /// A point with one value throughout, such as a cube's corner.
+    pub fn constant_point(dim: usize, value: f64) -> Result<Vec<f64>> {
+        check::dimension(dim)?;
+        filled(dim, value)
+    }
+
+    /// Refuse an `x` that is not finite or has the wrong length.
+    pub fn check_point(&self, x: &[f64]) -> Result<()> {
+        check::vector("x", x, self.dim())
+    }
+
     /// Whether `x` is a point of the domain, to rounding.
     pub fn contains(&self, x: &[f64]) -> bool {
         let slack = |size: f64, offset: f64| SLACK * size + 2.0 * f64::EPSILON * offset.abs();
@@ -176,7 +187,7 @@ impl Domain {
     /// The nearest point to `x`: in the Euclidean norm, or in that of `metric`, a symmetric positive
     /// definite matrix in row-major order.
     pub fn project(&self, x: &[f64], metric: Option<&[f64]>) -> Result<Vec<f64>> {
-        check::vector("x", x, self.dim())?;
+        self.check_point(x)?;
         check::representable("the length of x", 2.0 * norm(x))?;
         let mut nearest = copied(x)?;
         self.clamp(&mut nearest);

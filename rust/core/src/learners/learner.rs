@@ -13,7 +13,7 @@ use crate::experts::pool::{Expert, Pool};
 use crate::experts::{Round, restore_point};
 use crate::kernels::buffer::{copied, zeros};
 use crate::kernels::vector::{assign, combine, norm};
-use crate::state::{Reader, Writer, as_damage, ensure, write_atomically};
+use crate::state::{Reader, Writer, as_damage, ensure, read_file, write_atomically};
 
 /// A gradient may pass `lipschitz` by this factor, which is put down to rounding.
 const ROUNDING: f64 = 1.0 + 1e-9;
@@ -57,7 +57,6 @@ impl Learner {
                 domain.clamp(&mut action); // It may be outside by rounding.
             }
             frame.enter(&action, &mut point);
-            frame.clamp(&mut point);
         }
         Ok(Self {
             lipschitz: settings.algorithm.lipschitz(),
@@ -240,6 +239,6 @@ impl Learner {
 
     /// The learner that [`save`](Self::save) wrote.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        Self::from_bytes(&std::fs::read(path)?)
+        Self::from_bytes(&read_file(path.as_ref())?)
     }
 }

@@ -8,7 +8,7 @@ mod ensembles;
 mod gauge;
 mod learner;
 mod ons;
-mod potentials;
+pub mod potentials;
 mod settings;
 mod unconstrained;
 

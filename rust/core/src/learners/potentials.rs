@@ -9,6 +9,14 @@ use errorfunctions::RealErrorFunctions;
 /// `(exponent, factor)` in round t, where s is the length of the summed gradients.
 pub type Potential = fn(f64, f64) -> (f64, f64);
 
+/// The length of round t's action.
+pub fn bet(potential: Potential, scale: f64, t: f64, s: f64) -> f64 {
+    // In two halves, since a small scale may bring a huge exponential into range.
+    let (exponent, factor) = potential(t, s);
+    let half = (exponent / 2.0).exp();
+    scale * (half * factor) * half
+}
+
 /// `V = sqrt(t) (sqrt(pi) z erfi(z) - exp(z^2))`, with `z = s / sqrt(2t)`.
 pub fn erfi(t: f64, s: f64) -> (f64, f64) {
     // The p_k are the Taylor coefficients of exp((2 s h + h^2) / (2t)) in h. Only odd ones count.

@@ -1,7 +1,7 @@
 //! Learners on all of R^d. Each bets along S, which is minus the sum of the gradients over G.
 
 use super::Rule;
-use super::potentials::Potential;
+use super::potentials::{self, Potential};
 use crate::check;
 use crate::error::Result;
 use crate::experts::Round;
@@ -38,12 +38,7 @@ impl Rule for Unconstrained {
         let (t, s) = (round.number as f64 + 1.0, norm(next));
         let mut bet = self.bet;
         let distance = match &mut bet {
-            Bet::Potential(potential) => {
-                // In two halves, since a small scale may bring a huge exponential into range.
-                let (exponent, factor) = potential(t, s);
-                let half = (exponent / 2.0).exp();
-                self.scale * (half * factor) * half
-            }
+            Bet::Potential(potential) => potentials::bet(*potential, self.scale, t, s),
             Bet::Wealth(wealth) => {
                 *wealth -= dot(round.gradient, round.point);
                 *wealth * (s / t)

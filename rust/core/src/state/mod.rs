@@ -11,7 +11,7 @@ use std::ops::RangeInclusive;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub use file::write_atomically;
+pub use file::{read_file, write_atomically};
 
 use crate::error::{Error, Result};
 use crate::kernels::Table;
@@ -25,6 +25,10 @@ pub const FORMAT: u32 = 1;
 /// The name of the learner or model that these bytes hold, such as `"UFO"`.
 pub fn kind(bytes: &[u8]) -> Result<String> {
     Ok(Reader::open(bytes)?.0)
+}
+
+fn check_magic(bytes: &[u8]) -> Result<()> {
+    ensure(bytes.starts_with(MAGIC), "it does not start with ufo-fast's magic number")
 }
 
 pub(crate) fn ensure(condition: bool, otherwise: &str) -> Result<()> {
@@ -86,7 +90,7 @@ pub(crate) struct Reader<'a>(&'a [u8]);
 impl<'a> Reader<'a> {
     /// Check the envelope, which no later format may change, and read the kind.
     pub fn open(bytes: &'a [u8]) -> Result<(String, Self)> {
-        ensure(bytes.starts_with(MAGIC), "it does not start with ufo-fast's magic number")?;
+        check_magic(bytes)?;
         let (content, checksum) = bytes.split_last_chunk().expect("the magic number is longer");
         ensure(crc32fast::hash(content) == u32::from_le_bytes(*checksum), "its checksum is wrong")?;
         let mut reader = Self(content);

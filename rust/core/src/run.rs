@@ -1,0 +1,56 @@
+//! The loop that plays a learner against losses.
+
+use std::ops::Range;
+
+use crate::check;
+use crate::error::{Result, require};
+use crate::kernels::buffer::zeros;
+use crate::learners::Learner;
+use crate::losses::Losses;
+use crate::trace::Trace;
+
+impl Learner {
+    /// Play every row, and add the rounds to `trace`.
+    ///
+    /// An error names the row, counted from the start of the trace. Earlier rounds are kept.
+    pub fn run(&mut self, losses: &Losses<impl AsRef<[f64]>>, trace: &mut Trace) -> Result<()> {
+        self.run_while(losses, 0..losses.len(), trace, || true).map(drop)
+    }
+
+    /// As [`run`](Self::run), on some rows, and asking after each whether to go on.
+    ///
+    /// Returns the rows that are left.
+    pub fn run_while(
+        &mut self,
+        losses: &Losses<impl AsRef<[f64]>>,
+        mut rows: Range<usize>,
+        trace: &mut Trace,
+        mut go_on: impl FnMut() -> bool,
+    ) -> Result<Range<usize>> {
+        if rows.is_empty() {
+            return Ok(rows);
+        }
+        require!(rows.end <= losses.len(), "rows must end by {}, got {rows:?}", losses.len());
+        require!(losses.dim() == self.dim(), "losses must have dim {}, as the learner does, got {}", self.dim(), losses.dim());
+        trace.reserve(self, rows.len())?;
+        let mut gradient = zeros(self.dim())?;
+        for t in rows.by_ref() {
+            self.play(losses, t, &mut gradient, trace).map_err(|error| error.at_row(trace.rounds()))?;
+            if !go_on() {
+                break;
+            }
+        }
+        Ok(rows)
+    }
+
+    #[inline(always)]
+    fn play(&mut self, losses: &Losses<impl AsRef<[f64]>>, t: usize, gradient: &mut [f64], trace: &mut Trace) -> Result<()> {
+        let loss = check::representable("the loss", losses.evaluate(t, self.predict(), gradient)?)?;
+        trace.record(self, loss, |learner| {
+            learner.update_with_modulus(gradient, losses.strong_convexity()).map_err(|error| {
+                // The rows were finite, so a gradient that is not has overflowed.
+                check::first_non_finite(gradient).map_or(error, |_| crate::Error::overflow("the gradient"))
+            })
+        })
+    }
+}
