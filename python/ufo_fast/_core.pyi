@@ -89,7 +89,12 @@ class Learner:
 @disjoint_base
 class Loss:
     def __new__(
-        cls, kind: str, rows: ArrayLike, y: ArrayLike | None, l2: float, parameter: float | None = None
+        cls,
+        kind: str,
+        rows: ArrayLike,
+        y: ArrayLike | None,
+        l2: float,
+        parameter: float | None = None,
     ) -> Self: ...
     def __len__(self) -> int: ...
     @property

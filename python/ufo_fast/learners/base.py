@@ -53,7 +53,9 @@ class Learner(_core.Learner, Saved):
     def __repr__(self) -> str:
         first, *rest = self._arguments().items()
         given = [(name, value) for name, value in rest if value is not None]
-        shown = [f"{name}={_show(value)}" for name, value in given if (name, value) != ("clip", False)]
+        shown = [
+            f"{name}={_show(value)}" for name, value in given if (name, value) != ("clip", False)
+        ]
         return f"{type(self).__name__}({', '.join([repr(first[1]), *shown])})"
 
 

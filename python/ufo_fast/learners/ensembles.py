@@ -58,7 +58,13 @@ class _Published(Ensemble):
         clip: bool = False,
     ) -> Self:
         return super().__new__(
-            cls, cls._kind, domain=domain, lipschitz=lipschitz, horizon=horizon, start=start, clip=clip
+            cls,
+            cls._kind,
+            domain=domain,
+            lipschitz=lipschitz,
+            horizon=horizon,
+            start=start,
+            clip=clip,
         )
 
 

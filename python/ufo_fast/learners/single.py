@@ -30,8 +30,24 @@ class OGD(Learner):
     strong_convexity = Argument[float | None]()
     clip = Argument[bool]()
 
-    def __new__(cls, domain: Domain, *, lipschitz: float, strong_convexity: float | None = None, start: ArrayLike | None = None, clip: bool = False) -> Self:
-        return super().__new__(cls, "OGD", domain=domain, lipschitz=lipschitz, strong_convexity=strong_convexity, start=start, clip=clip)
+    def __new__(
+        cls,
+        domain: Domain,
+        *,
+        lipschitz: float,
+        strong_convexity: float | None = None,
+        start: ArrayLike | None = None,
+        clip: bool = False,
+    ) -> Self:
+        return super().__new__(
+            cls,
+            "OGD",
+            domain=domain,
+            lipschitz=lipschitz,
+            strong_convexity=strong_convexity,
+            start=start,
+            clip=clip,
+        )
 
 
 class SOGD(Learner):
@@ -56,7 +72,14 @@ class SOGD(Learner):
     gamma = Argument[float | None]()
     delta = Argument[float]()
 
-    def __new__(cls, domain: Domain, *, gamma: float | None = None, delta: float = 1.0, start: ArrayLike | None = None) -> Self:
+    def __new__(
+        cls,
+        domain: Domain,
+        *,
+        gamma: float | None = None,
+        delta: float = 1.0,
+        start: ArrayLike | None = None,
+    ) -> Self:
         return super().__new__(cls, "SOGD", domain=domain, gamma=gamma, delta=delta, start=start)
 
 
@@ -82,8 +105,24 @@ class S2OGD(Learner):
     strong_convexity = Argument[float]()
     clip = Argument[bool]()
 
-    def __new__(cls, domain: Domain, *, lipschitz: float, strong_convexity: float, start: ArrayLike | None = None, clip: bool = False) -> Self:
-        return super().__new__(cls, "S2OGD", domain=domain, lipschitz=lipschitz, strong_convexity=strong_convexity, start=start, clip=clip)
+    def __new__(
+        cls,
+        domain: Domain,
+        *,
+        lipschitz: float,
+        strong_convexity: float,
+        start: ArrayLike | None = None,
+        clip: bool = False,
+    ) -> Self:
+        return super().__new__(
+            cls,
+            "S2OGD",
+            domain=domain,
+            lipschitz=lipschitz,
+            strong_convexity=strong_convexity,
+            start=start,
+            clip=clip,
+        )
 
 
 class ONS(Learner):
@@ -109,8 +148,24 @@ class ONS(Learner):
     exp_concavity = Argument[float]()
     clip = Argument[bool]()
 
-    def __new__(cls, domain: Domain, *, lipschitz: float, exp_concavity: float, start: ArrayLike | None = None, clip: bool = False) -> Self:
-        return super().__new__(cls, "ONS", domain=domain, lipschitz=lipschitz, exp_concavity=exp_concavity, start=start, clip=clip)
+    def __new__(
+        cls,
+        domain: Domain,
+        *,
+        lipschitz: float,
+        exp_concavity: float,
+        start: ArrayLike | None = None,
+        clip: bool = False,
+    ) -> Self:
+        return super().__new__(
+            cls,
+            "ONS",
+            domain=domain,
+            lipschitz=lipschitz,
+            exp_concavity=exp_concavity,
+            start=start,
+            clip=clip,
+        )
 
 
 class AOGD(Learner):

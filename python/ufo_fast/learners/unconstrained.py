@@ -18,8 +18,18 @@ class _Unconstrained(Learner):
     scale = Argument[float]()
     clip = Argument[bool]()
 
-    def __new__(cls, dim: int, *, lipschitz: float = 1.0, scale: float = 1.0, start: ArrayLike | None = None, clip: bool = False) -> Self:
-        return super().__new__(cls, cls._kind, dim=dim, lipschitz=lipschitz, scale=scale, start=start, clip=clip)
+    def __new__(
+        cls,
+        dim: int,
+        *,
+        lipschitz: float = 1.0,
+        scale: float = 1.0,
+        start: ArrayLike | None = None,
+        clip: bool = False,
+    ) -> Self:
+        return super().__new__(
+            cls, cls._kind, dim=dim, lipschitz=lipschitz, scale=scale, start=start, clip=clip
+        )
 
 
 class ErfiPotential(_Unconstrained):

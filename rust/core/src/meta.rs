@@ -32,7 +32,8 @@ pub struct Weights {
 impl Weights {
     /// One expert for each `(rate, prior)`.
     pub fn new(experts: impl IntoIterator<Item = (f64, f64)>) -> Self {
-        let mut weights = Self { rates: PerLane::filled(0.0), logs: PerLane::filled(ABSENT), count: 0 };
+        let mut weights =
+            Self { rates: PerLane::filled(0.0), logs: PerLane::filled(ABSENT), count: 0 };
         for (rate, prior) in experts {
             weights.rates[weights.count] = rate;
             weights.logs[weights.count] = prior.ln();

@@ -31,11 +31,17 @@ impl Learner {
             return Ok(rows);
         }
         require!(rows.end <= losses.len(), "rows must end by {}, got {rows:?}", losses.len());
-        require!(losses.dim() == self.dim(), "losses must have dim {}, as the learner does, got {}", self.dim(), losses.dim());
+        require!(
+            losses.dim() == self.dim(),
+            "losses must have dim {}, as the learner does, got {}",
+            self.dim(),
+            losses.dim()
+        );
         trace.reserve(self, rows.len())?;
         let mut gradient = zeros(self.dim())?;
         for t in rows.by_ref() {
-            self.play(losses, t, &mut gradient, trace).map_err(|error| error.at_row(trace.rounds()))?;
+            self.play(losses, t, &mut gradient, trace)
+                .map_err(|error| error.at_row(trace.rounds()))?;
             if !go_on() {
                 break;
             }
@@ -44,12 +50,19 @@ impl Learner {
     }
 
     #[inline(always)]
-    fn play(&mut self, losses: &Losses<impl AsRef<[f64]>>, t: usize, gradient: &mut [f64], trace: &mut Trace) -> Result<()> {
+    fn play(
+        &mut self,
+        losses: &Losses<impl AsRef<[f64]>>,
+        t: usize,
+        gradient: &mut [f64],
+        trace: &mut Trace,
+    ) -> Result<()> {
         let loss = check::representable("the loss", losses.evaluate(t, self.predict(), gradient)?)?;
         trace.record(self, loss, |learner| {
             learner.update_with_modulus(gradient, losses.strong_convexity()).map_err(|error| {
                 // The rows were finite, so a gradient that is not has overflowed.
-                check::first_non_finite(gradient).map_or(error, |_| crate::Error::overflow("the gradient"))
+                check::first_non_finite(gradient)
+                    .map_or(error, |_| crate::Error::overflow("the gradient"))
             })
         })
     }

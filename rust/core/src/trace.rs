@@ -43,7 +43,15 @@ impl Trace {
     /// A trace of no rounds.
     pub fn new(recording: Recording) -> Result<Self> {
         require!(recording.every >= 1, "every must be at least 1, got 0");
-        Ok(Self { recording, rounds: 0, room: 0, total: Extended::default(), losses: Vec::new(), actions: Vec::new(), weights: Vec::new() })
+        Ok(Self {
+            recording,
+            rounds: 0,
+            room: 0,
+            total: Extended::default(),
+            losses: Vec::new(),
+            actions: Vec::new(),
+            weights: Vec::new(),
+        })
     }
 
     /// The rounds played.
@@ -58,8 +66,10 @@ impl Trace {
 
     /// Make room for this many more rounds, so that none of them allocates.
     pub fn reserve(&mut self, learner: &Learner, rounds: usize) -> Result<()> {
-        let blocks = (rounds as u64).saturating_sub(self.room).div_ceil(self.recording.every) as usize;
-        let each = |recorded: bool, width: usize| if recorded { blocks.saturating_mul(width) } else { 0 };
+        let blocks =
+            (rounds as u64).saturating_sub(self.room).div_ceil(self.recording.every) as usize;
+        let each =
+            |recorded: bool, width: usize| if recorded { blocks.saturating_mul(width) } else { 0 };
         reserve(&mut self.losses, blocks)?;
         reserve(&mut self.actions, each(self.recording.actions, learner.dim()))?;
         reserve(&mut self.weights, each(self.recording.weights, learner.families().count()))
@@ -67,7 +77,12 @@ impl Trace {
 
     /// Record one round around `update`. If that or a sum is refused, nothing is recorded.
     #[inline(always)]
-    pub(crate) fn record(&mut self, learner: &mut Learner, loss: f64, update: impl FnOnce(&mut Learner) -> Result<()>) -> Result<()> {
+    pub(crate) fn record(
+        &mut self,
+        learner: &mut Learner,
+        loss: f64,
+        update: impl FnOnce(&mut Learner) -> Result<()>,
+    ) -> Result<()> {
         let opens_block = self.room == 0;
         let so_far = if opens_block { None } else { self.losses.pop() };
         let lengths = (self.actions.len(), self.weights.len());
@@ -79,7 +94,9 @@ impl Trace {
         }
         let (total, block) = (self.total.plus(loss), so_far.unwrap_or(0.0) + loss);
         let largest = total.rounded().abs() / 2.0 + block.abs() / 2.0;
-        if let Err(error) = check::representable("the summed loss", largest).and_then(|_| update(learner)) {
+        if let Err(error) =
+            check::representable("the summed loss", largest).and_then(|_| update(learner))
+        {
             self.losses.extend(so_far);
             self.actions.truncate(lengths.0);
             self.weights.truncate(lengths.1);

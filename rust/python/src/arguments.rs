@@ -37,7 +37,9 @@ pub fn count(value: &Bound<'_, PyAny>, name: &str, least: u64) -> PyResult<u64> 
             .map(|float| float as u64),
     };
     found.filter(|&whole| whole >= least).ok_or_else(|| {
-        PyValueError::new_err(format!("{name} must be a whole number, at least {least} and below 2**64, got {value}"))
+        PyValueError::new_err(format!(
+            "{name} must be a whole number, at least {least} and below 2**64, got {value}"
+        ))
     })
 }
 
@@ -47,5 +49,7 @@ pub fn size(value: &Bound<'_, PyAny>, name: &str) -> PyResult<usize> {
 }
 
 pub fn flag(value: &Bound<'_, PyAny>, name: &str) -> PyResult<bool> {
-    value.extract().map_err(|_| PyTypeError::new_err(format!("{name} must be True or False, got {value:?}")))
+    value
+        .extract()
+        .map_err(|_| PyTypeError::new_err(format!("{name} must be True or False, got {value:?}")))
 }

@@ -1,6 +1,8 @@
 //! Arrays in and out. Clean float64 arrays are read in place, and NumPy converts all others.
 
-use numpy::{IntoPyArray, PyArray1, PyArrayDyn, PyArrayMethods, PyUntypedArray, PyUntypedArrayMethods};
+use numpy::{
+    IntoPyArray, PyArray1, PyArrayDyn, PyArrayMethods, PyUntypedArray, PyUntypedArrayMethods,
+};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
@@ -52,7 +54,10 @@ impl<'py> Floats<'py> {
     pub fn wrong_shape(&self, name: &str, expected: &str) -> PyErr {
         let sizes: Vec<_> = self.shape().iter().map(usize::to_string).collect();
         let comma = if sizes.len() == 1 { "," } else { "" };
-        PyValueError::new_err(format!("{name} must have shape {expected}, got ({}{comma})", sizes.join(", ")))
+        PyValueError::new_err(format!(
+            "{name} must have shape {expected}, got ({}{comma})",
+            sizes.join(", ")
+        ))
     }
 
     #[inline]
@@ -96,7 +101,8 @@ impl AsRef<[f64]> for Kept {
 /// A copy that reports a refused allocation.
 pub fn copy(values: &[f64]) -> ufo_core::Result<Vec<f64>> {
     let mut copy = Vec::new();
-    copy.try_reserve_exact(values.len()).map_err(|_| Error::OutOfMemory { bytes: size_of_val(values) })?;
+    copy.try_reserve_exact(values.len())
+        .map_err(|_| Error::OutOfMemory { bytes: size_of_val(values) })?;
     copy.extend_from_slice(values);
     Ok(copy)
 }
@@ -107,6 +113,9 @@ pub fn new_array<'py>(py: Python<'py>, values: &[f64]) -> PyResult<Bound<'py, Py
 
 /// `value` as a C-ordered float64 array, which may be `value` itself. Missing values become NaN.
 #[pyfunction]
-pub fn as_float_array<'py>(value: &Bound<'py, PyAny>, name: &str) -> PyResult<Bound<'py, PyArrayDyn<f64>>> {
+pub fn as_float_array<'py>(
+    value: &Bound<'py, PyAny>,
+    name: &str,
+) -> PyResult<Bound<'py, PyArrayDyn<f64>>> {
     Ok(Floats::new(value, name)?.0)
 }

@@ -57,7 +57,11 @@ impl Domain {
     /// The nearest point to `x`: in the Euclidean norm, or in that of a symmetric positive definite
     /// `metric`.
     #[pyo3(signature = (x, metric=None))]
-    fn project<'py>(&self, x: &Bound<'py, PyAny>, metric: Option<&Bound<'py, PyAny>>) -> PyResult<Array<'py>> {
+    fn project<'py>(
+        &self,
+        x: &Bound<'py, PyAny>,
+        metric: Option<&Bound<'py, PyAny>>,
+    ) -> PyResult<Array<'py>> {
         let (py, dim) = (x.py(), self.dim());
         let x = Floats::vector(x, "x", dim)?.to_vec()?;
         let nearest = match metric.map(|metric| Floats::new(metric, "metric")).transpose()? {
@@ -71,14 +75,18 @@ impl Domain {
         Ok(nearest.or_raise()?.into_pyarray(py))
     }
 
-    fn __reduce__<'py>(this: &Bound<'py, Self>) -> PyResult<(Bound<'py, PyType>, Bound<'py, PyTuple>)> {
+    fn __reduce__<'py>(
+        this: &Bound<'py, Self>,
+    ) -> PyResult<(Bound<'py, PyType>, Bound<'py, PyTuple>)> {
         let py = this.py();
         let arguments = match this.get().0.shape() {
             Shape::Ball { dim, radius, center } => {
                 let center = center.as_ref().map(|center| new_array(py, center)).transpose()?;
                 (dim, radius, center).into_pyobject(py)?
             }
-            Shape::Box { lower, upper } => (new_array(py, lower)?, new_array(py, upper)?).into_pyobject(py)?,
+            Shape::Box { lower, upper } => {
+                (new_array(py, lower)?, new_array(py, upper)?).into_pyobject(py)?
+            }
             Shape::Simplex { dim } => (dim,).into_pyobject(py)?,
         };
         Ok((this.get_type(), arguments))
@@ -92,7 +100,9 @@ impl Domain {
         let is_constant = |values: &[f64]| values.iter().all(|&value| value == values[0]);
         match self.0.shape() {
             Shape::Ball { dim, radius, center: None } => format!("Ball({dim}, radius={radius:?})"),
-            Shape::Ball { dim, radius, center: Some(center) } => format!("Ball({dim}, radius={radius:?}, center={})", listing(center)),
+            Shape::Ball { dim, radius, center: Some(center) } => {
+                format!("Ball({dim}, radius={radius:?}, center={})", listing(center))
+            }
             Shape::Box { lower, upper } if is_constant(lower) && is_constant(upper) => {
                 format!("Box({:?}, {:?}, dim={})", lower[0], upper[0], lower.len())
             }
@@ -117,9 +127,14 @@ pub struct Ball;
 impl Ball {
     #[new]
     #[pyo3(signature = (dim, radius=None, center=None), text_signature = "(dim, radius=1.0, center=None)")]
-    fn new(dim: &Bound<'_, PyAny>, radius: Option<&Bound<'_, PyAny>>, center: Option<&Bound<'_, PyAny>>) -> PyResult<PyClassInitializer<Self>> {
+    fn new(
+        dim: &Bound<'_, PyAny>,
+        radius: Option<&Bound<'_, PyAny>>,
+        center: Option<&Bound<'_, PyAny>>,
+    ) -> PyResult<PyClassInitializer<Self>> {
         let dim = size(dim, "dim")?;
-        let center = center.map(|center| Floats::vector(center, "center", dim)?.to_vec()).transpose()?;
+        let center =
+            center.map(|center| Floats::vector(center, "center", dim)?.to_vec()).transpose()?;
         let center = center.filter(|center| center.iter().any(|&value| value != 0.0));
         let ball = ufo_core::Domain::ball(dim, number_or(radius, "radius", 1.0)?, center);
         Ok(PyClassInitializer::from(Domain(ball.or_raise()?)).add_subclass(Self))
@@ -140,11 +155,17 @@ pub struct Cuboid;
 impl Cuboid {
     #[new]
     #[pyo3(signature = (lower, upper, dim=None))]
-    fn new(lower: &Bound<'_, PyAny>, upper: &Bound<'_, PyAny>, dim: Option<&Bound<'_, PyAny>>) -> PyResult<PyClassInitializer<Self>> {
+    fn new(
+        lower: &Bound<'_, PyAny>,
+        upper: &Bound<'_, PyAny>,
+        dim: Option<&Bound<'_, PyAny>>,
+    ) -> PyResult<PyClassInitializer<Self>> {
         let (lower, upper) = (Floats::new(lower, "lower")?, Floats::new(upper, "upper")?);
         let given = dim.map(|dim| size(dim, "dim")).transpose()?;
         let Some(dim) = given.or(lower.shape().last().or(upper.shape().last()).copied()) else {
-            return Err(PyValueError::new_err("dim is needed when lower and upper are both scalars"));
+            return Err(PyValueError::new_err(
+                "dim is needed when lower and upper are both scalars",
+            ));
         };
         let corner = |bound: &Floats, name| match bound.shape() {
             [] => ufo_core::Domain::constant_point(dim, bound.values()[0]).or_raise(),

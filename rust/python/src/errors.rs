@@ -4,7 +4,12 @@ use pyo3::exceptions::{PyMemoryError, PyOverflowError, PyValueError};
 use pyo3::{PyErr, PyResult, create_exception};
 use ufo_core::Error;
 
-create_exception!(ufo_fast, NewerFormatError, PyValueError, "The state is whole, but a later release saved it.");
+create_exception!(
+    ufo_fast,
+    NewerFormatError,
+    PyValueError,
+    "The state is whole, but a later release saved it."
+);
 
 pub fn exception(error: Error) -> PyErr {
     match error {

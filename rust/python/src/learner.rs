@@ -31,12 +31,16 @@ impl Learner {
     #[inline]
     fn learn(&self, gradient: &Bound<'_, PyAny>, strong_convexity: f64) -> PyResult<()> {
         let floats = Floats::vector(gradient, "gradient", self.dim)?;
-        let outcome = if !self.is_heavy() && let Some(mut learner) = self.shared.if_free() {
+        let outcome = if !self.is_heavy()
+            && let Some(mut learner) = self.shared.if_free()
+        {
             learner.update_with_modulus(floats.values(), strong_convexity)
         } else {
             // Without the GIL, another thread could change the array after it was checked.
             let copy = floats.to_vec()?;
-            self.shared.with(gradient.py(), true, |learner| learner.update_with_modulus(&copy, strong_convexity))
+            self.shared.with(gradient.py(), true, |learner| {
+                learner.update_with_modulus(&copy, strong_convexity)
+            })
         };
         outcome.or_raise()
     }
@@ -49,7 +53,9 @@ impl Learner {
     #[pyo3(signature = (source, /, **arguments))]
     fn new(source: &Bound<'_, PyAny>, arguments: Option<&Bound<'_, PyDict>>) -> PyResult<Self> {
         let learner = match arguments {
-            Some(arguments) => ufo_core::Learner::new(settings::from_arguments(source.extract()?, arguments)?),
+            Some(arguments) => {
+                ufo_core::Learner::new(settings::from_arguments(source.extract()?, arguments)?)
+            }
             None => {
                 let bytes: &[u8] = source.extract()?;
                 source.py().detach(|| ufo_core::Learner::from_bytes(bytes))
@@ -66,7 +72,9 @@ impl Learner {
             let array = unsafe { PyArray1::<f64>::new(py, self.dim, false) };
             if let Some(learner) = self.shared.if_free() {
                 // SAFETY: the new array has room for `dim` numbers, and nobody else has it.
-                unsafe { array.data().copy_from_nonoverlapping(learner.predict().as_ptr(), self.dim) };
+                unsafe {
+                    array.data().copy_from_nonoverlapping(learner.predict().as_ptr(), self.dim)
+                };
                 return Ok(array);
             }
         }
@@ -81,7 +89,11 @@ impl Learner {
 
     /// Learn from the gradient of a loss that is `strong_convexity`-strongly convex.
     #[pyo3(signature = (gradient, strong_convexity=None), text_signature = "($self, gradient, strong_convexity=0.0)")]
-    fn _update_with_modulus(&self, gradient: &Bound<'_, PyAny>, strong_convexity: Option<&Bound<'_, PyAny>>) -> PyResult<()> {
+    fn _update_with_modulus(
+        &self,
+        gradient: &Bound<'_, PyAny>,
+        strong_convexity: Option<&Bound<'_, PyAny>>,
+    ) -> PyResult<()> {
         self.learn(gradient, number_or(strong_convexity, "strong_convexity", 0.0)?)
     }
 
@@ -102,7 +114,12 @@ impl Learner {
     /// It is against the best point of the domain, and exact for linear and for quadratic losses. An
     /// unconstrained learner needs a `radius` instead, which is measured from its start.
     #[pyo3(signature = (strong_convexity=None, radius=None), text_signature = "($self, strong_convexity=0.0, radius=None)")]
-    fn regret_bound(&self, py: Python<'_>, strong_convexity: Option<&Bound<'_, PyAny>>, radius: Option<&Bound<'_, PyAny>>) -> PyResult<f64> {
+    fn regret_bound(
+        &self,
+        py: Python<'_>,
+        strong_convexity: Option<&Bound<'_, PyAny>>,
+        radius: Option<&Bound<'_, PyAny>>,
+    ) -> PyResult<f64> {
         let modulus = number_or(strong_convexity, "strong_convexity", 0.0)?;
         let radius = radius.map(|radius| number(radius, "radius")).transpose()?;
         self.shared.with(py, false, |learner| learner.regret_bound(modulus, radius)).or_raise()
@@ -110,20 +127,33 @@ impl Learner {
 
     /// Its whole state, which `from_bytes` restores in this release and every later one.
     fn to_bytes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
-        new_bytes(py, &self.shared.with(py, self.is_heavy(), |learner| learner.to_bytes()).or_raise()?)
+        new_bytes(
+            py,
+            &self.shared.with(py, self.is_heavy(), |learner| learner.to_bytes()).or_raise()?,
+        )
     }
 
     fn _arguments<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        settings::to_arguments(py, &self.shared.with(py, false, |learner| learner.settings().clone()))
+        settings::to_arguments(
+            py,
+            &self.shared.with(py, false, |learner| learner.settings().clone()),
+        )
     }
 
     fn _families(&self, py: Python<'_>) -> Vec<&'static str> {
         self.shared.with(py, false, |learner| learner.families().collect())
     }
 
-    fn _experts<'py>(&self, py: Python<'py>) -> PyResult<Vec<(&'static str, f64, f64, Array<'py>)>> {
-        let experts = self.shared.with(py, self.is_heavy(), |learner| learner.experts()).or_raise()?;
-        Ok(experts.into_iter().map(|e| (e.family, e.rate, e.weight, e.point.into_pyarray(py))).collect())
+    fn _experts<'py>(
+        &self,
+        py: Python<'py>,
+    ) -> PyResult<Vec<(&'static str, f64, f64, Array<'py>)>> {
+        let experts =
+            self.shared.with(py, self.is_heavy(), |learner| learner.experts()).or_raise()?;
+        Ok(experts
+            .into_iter()
+            .map(|e| (e.family, e.rate, e.weight, e.point.into_pyarray(py)))
+            .collect())
     }
 
     fn __sizeof__(&self, py: Python<'_>) -> usize {

@@ -26,7 +26,9 @@ impl Loss {
     fn row(&self, t: isize) -> PyResult<usize> {
         let len = self.losses.len();
         let row = if t < 0 { len.checked_add_signed(t) } else { Some(t as usize) };
-        row.filter(|&row| row < len).ok_or_else(|| PyIndexError::new_err(format!("t must be one of the {len} rows, got {t}")))
+        row.filter(|&row| row < len).ok_or_else(|| {
+            PyIndexError::new_err(format!("t must be one of the {len} rows, got {t}"))
+        })
     }
 }
 
@@ -35,10 +37,17 @@ impl Loss {
     /// `parameter` is Huber's delta or the quantile.
     #[new]
     #[pyo3(signature = (kind, rows, y, l2, parameter=None))]
-    fn new(kind: &str, rows: &Bound<'_, PyAny>, y: Option<&Bound<'_, PyAny>>, l2: &Bound<'_, PyAny>, parameter: Option<&Bound<'_, PyAny>>) -> PyResult<Self> {
+    fn new(
+        kind: &str,
+        rows: &Bound<'_, PyAny>,
+        y: Option<&Bound<'_, PyAny>>,
+        l2: &Bound<'_, PyAny>,
+        parameter: Option<&Bound<'_, PyAny>>,
+    ) -> PyResult<Self> {
         use ufo_core::Loss as Kind;
         let py = rows.py();
-        let parameter = number_or(parameter, if kind == "Huber" { "delta" } else { "quantile" }, f64::NAN)?;
+        let parameter =
+            number_or(parameter, if kind == "Huber" { "delta" } else { "quantile" }, f64::NAN)?;
         let kind = match kind {
             "Linear" => Kind::Linear,
             "Quadratic" => Kind::Quadratic,
@@ -61,7 +70,8 @@ impl Loss {
         let kept_targets = y.map(|y| Floats::vector(y, "y", len)).transpose()?.map(Floats::keep);
         let rows = kept_rows.array.clone_ref(py);
         let targets = kept_targets.as_ref().map(|targets| targets.array.clone_ref(py));
-        let losses = Losses::new(kind, kept_rows, dim, kept_targets, number(l2, "l2")?).or_raise()?;
+        let losses =
+            Losses::new(kind, kept_rows, dim, kept_targets, number(l2, "l2")?).or_raise()?;
         Ok(Self { losses, rows, targets, parameter })
     }
 
@@ -93,8 +103,13 @@ impl Loss {
     }
 
     /// Round t's gradient at x, as a new array.
-    fn gradient<'py>(&self, t: isize, x: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyArray1<f64>>> {
-        let gradient = self.losses.gradient(self.row(t)?, Floats::vector(x, "x", self.dim())?.values());
+    fn gradient<'py>(
+        &self,
+        t: isize,
+        x: &Bound<'py, PyAny>,
+    ) -> PyResult<Bound<'py, PyArray1<f64>>> {
+        let gradient =
+            self.losses.gradient(self.row(t)?, Floats::vector(x, "x", self.dim())?.values());
         Ok(gradient.or_raise()?.into_pyarray(x.py()))
     }
 

@@ -25,7 +25,12 @@ pub struct Recorder {
 #[pymethods]
 impl Recorder {
     #[new]
-    fn new(learner: Py<Learner>, every: &Bound<'_, PyAny>, actions: bool, weights: bool) -> PyResult<Self> {
+    fn new(
+        learner: Py<Learner>,
+        every: &Bound<'_, PyAny>,
+        actions: bool,
+        weights: bool,
+    ) -> PyResult<Self> {
         let every = count(every, "every", 1)?;
         let trace = Trace::new(Recording { every, actions, weights }).or_raise()?;
         Ok(Self { learner, trace, every, result: None })
@@ -37,7 +42,9 @@ impl Recorder {
         let (Learner { shared, round_bytes, .. }, trace) = (self.learner.get(), &mut self.trace);
         let mut rows = first..losses.len();
         if rows.len().saturating_mul(*round_bytes) < HEAVY_BYTES {
-            rows = shared.with(py, false, |learner| learner.run_while(losses, rows, trace, || true)).or_raise()?;
+            rows = shared
+                .with(py, false, |learner| learner.run_while(losses, rows, trace, || true))
+                .or_raise()?;
         } else {
             let stretch = shared.in_turns(py, *round_bytes, |learner, clock| {
                 rows = learner.run_while(losses, rows.clone(), trace, || clock.has_time())?;
@@ -56,8 +63,12 @@ impl Recorder {
             Some(result) => result,
             None => {
                 let trace = &mut self.trace;
-                let [losses, actions, weights] = [&mut trace.losses, &mut trace.actions, &mut trace.weights].map(|kept| take(kept).into_pyarray(py));
-                (trace.rounds(), trace.total_loss(), losses, actions, weights).into_pyobject(py)?.unbind()
+                let [losses, actions, weights] =
+                    [&mut trace.losses, &mut trace.actions, &mut trace.weights]
+                        .map(|kept| take(kept).into_pyarray(py));
+                (trace.rounds(), trace.total_loss(), losses, actions, weights)
+                    .into_pyobject(py)?
+                    .unbind()
             }
         };
         Ok(self.result.insert(result).clone_ref(py))

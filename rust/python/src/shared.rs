@@ -34,7 +34,12 @@ impl<T: Send> Shared<T> {
 
     /// Do `work` on the value, without the GIL if it is heavy or has to wait.
     #[inline]
-    pub fn with<R: Send>(&self, py: Python<'_>, heavy: bool, work: impl FnOnce(&mut T) -> R + Send) -> R {
+    pub fn with<R: Send>(
+        &self,
+        py: Python<'_>,
+        heavy: bool,
+        work: impl FnOnce(&mut T) -> R + Send,
+    ) -> R {
         if !heavy && let Some(mut value) = self.if_free() {
             return work(&mut value);
         }

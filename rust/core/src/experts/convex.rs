@@ -3,9 +3,9 @@
 use super::{Round, restore_point};
 use crate::domain::Frame;
 use crate::error::Result;
+use crate::kernels::Lanes;
 use crate::kernels::buffer::{copied, zeros};
 use crate::kernels::vector::{assign, dot, hypot};
-use crate::kernels::Lanes;
 use crate::meta::{Surrogate, Weights};
 use crate::state::{Reader, Writer};
 

@@ -40,7 +40,14 @@ impl NewtonPoints {
 
     /// `A += curvature g g'`, and then `y = P_A[y - size A^-1 g]`.
     #[inline(always)]
-    pub fn step<L: Lanes>(&mut self, lanes: L, frame: &Frame, gradient: &[f64], curvature: L::V, size: L::V) {
+    pub fn step<L: Lanes>(
+        &mut self,
+        lanes: L,
+        frame: &Frame,
+        gradient: &[f64],
+        curvature: L::V,
+        size: L::V,
+    ) {
         let leverage = self.bank.multiply(lanes, gradient).max(lanes.zero());
         let shrink = lanes.splat(1.0) / curvature.fma(leverage, lanes.splat(1.0));
         let points = lanes.of_mut(&mut self.points);
@@ -85,7 +92,8 @@ impl Newton {
             Kind::MetaGrad => 1.0,
             Kind::Auto => 0.25,
         };
-        let state = NewtonPoints::new(frame, start, weights.count(), (reach * frame.diameter()).powi(2))?;
+        let state =
+            NewtonPoints::new(frame, start, weights.count(), (reach * frame.diameter()).powi(2))?;
         Ok(Self { kind, weights, state })
     }
 
@@ -94,7 +102,11 @@ impl Newton {
     pub fn step<L: Lanes>(&mut self, lanes: L, frame: &Frame, round: &Round) -> L::V {
         let dim = round.point.len();
         let (points, gradient) = (&lanes.of(&self.state.points)[..dim], &round.gradient[..dim]);
-        let linear = lanes.sum_products(dim, #[inline(always)] |i| (lanes.load(&points[i]) - round.point[i], lanes.splat(gradient[i])));
+        let linear = lanes.sum_products(
+            dim,
+            #[inline(always)]
+            |i| (lanes.load(&points[i]) - round.point[i], lanes.splat(gradient[i])),
+        );
         let logs = self.weights.charge(lanes, Surrogate { linear, penalty: linear * linear });
 
         let rate = lanes.read(&self.weights.rates);

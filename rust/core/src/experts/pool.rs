@@ -41,8 +41,14 @@ pub struct Pool {
 
 impl Pool {
     /// The strong and the Newton experts, where both are present, must be equally many.
-    pub fn new(frame: Arc<Frame>, strong: Option<Strong>, newton: Option<Newton>, convex: Option<Convex>) -> Self {
-        let mut pool = Self { frame, strong, newton, convex, groups: Groups::new(1), top: 0.0, total: 0.0 };
+    pub fn new(
+        frame: Arc<Frame>,
+        strong: Option<Strong>,
+        newton: Option<Newton>,
+        convex: Option<Convex>,
+    ) -> Self {
+        let mut pool =
+            Self { frame, strong, newton, convex, groups: Groups::new(1), top: 0.0, total: 0.0 };
         pool.groups = Groups::new(pool.rate_count());
         pool.tally();
         pool
@@ -97,12 +103,17 @@ impl Pool {
             let strong = self.strong.as_ref().map(|family| (&family.weights, &family.points));
             let newton = self.newton.as_ref().map(|family| (&family.weights, &family.state.points));
             let (mut plain, tilted) = match (strong, newton) {
-                (Some(strong), Some(newton)) => add_points(lanes, [strong, newton], self.top, action),
-                (Some(only), None) | (None, Some(only)) => add_points(lanes, [only], self.top, action),
+                (Some(strong), Some(newton)) => {
+                    add_points(lanes, [strong, newton], self.top, action)
+                }
+                (Some(only), None) | (None, Some(only)) => {
+                    add_points(lanes, [only], self.top, action)
+                }
                 (None, None) => (lanes.zero(), lanes.zero()),
             };
             if let Some(convex) = &self.convex {
-                let (convex_plain, convex_tilted) = convex.weights.plain_and_tilted(lanes, self.top);
+                let (convex_plain, convex_tilted) =
+                    convex.weights.plain_and_tilted(lanes, self.top);
                 plain += convex_plain;
                 convex_mass += convex_tilted.sum();
             }
@@ -112,7 +123,9 @@ impl Pool {
         self.total = total;
         let scale = 1.0 / (mass + convex_mass);
         match &self.convex {
-            Some(convex) => combine(action, &convex.point, |sum, y| (sum + convex_mass * y) * scale),
+            Some(convex) => {
+                combine(action, &convex.point, |sum, y| (sum + convex_mass * y) * scale)
+            }
             None => action.iter_mut().for_each(|sum| *sum *= scale),
         }
     }
@@ -173,7 +186,9 @@ impl Pool {
             list("strong", &strong.weights, &|lane, out| strong.points.copy_column(lane, out))?;
         }
         if let Some(newton) = &self.newton {
-            list("newton", &newton.weights, &|lane, out| newton.state.points.copy_column(lane, out))?;
+            list("newton", &newton.weights, &|lane, out| {
+                newton.state.points.copy_column(lane, out)
+            })?;
         }
         if let Some(convex) = &self.convex {
             list("convex", &convex.weights, &|_, out| out.copy_from_slice(&convex.point))?;
@@ -198,7 +213,12 @@ impl Pool {
 
 /// Add these families' tilted points to `action`. Returns their summed plain and tilted weights.
 #[inline(always)]
-fn add_points<L: Lanes, const N: usize>(lanes: L, families: [(&Weights, &Table); N], top: f64, action: &mut [f64]) -> (L::V, L::V) {
+fn add_points<L: Lanes, const N: usize>(
+    lanes: L,
+    families: [(&Weights, &Table); N],
+    top: f64,
+    action: &mut [f64],
+) -> (L::V, L::V) {
     let (mut plain, mut mass) = (lanes.zero(), lanes.zero());
     let mut terms = [(lanes.zero(), &[][..]); N];
     for (term, (weights, points)) in terms.iter_mut().zip(families) {

@@ -56,7 +56,7 @@ fn panel<L: Lanes, T, const APPLY: bool, const R: usize>(
     product: &mut [L::Cell],
 ) {
     let mut rest = &mut triangle[size(top)..];
-    let mut rows: [_; R] = std::array::from_fn(
+    let rows: [_; R] = std::array::from_fn(
         #[inline(always)]
         |r| {
             rest.split_off_mut(..top + r + 1).expect("the row is in the triangle").split_at_mut(top)

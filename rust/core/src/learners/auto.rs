@@ -53,7 +53,9 @@ impl Ladder {
         if self.count == 0 {
             self.highest = FIRST_RATE;
         }
-        while self.count < MOST_RATES && self.highest * root >= LOWEST_RATE * (1u64 << (2 * self.count)) as f64 {
+        while self.count < MOST_RATES
+            && self.highest * root >= LOWEST_RATE * (1u64 << (2 * self.count)) as f64
+        {
             self.count += 1;
         }
     }
@@ -64,7 +66,8 @@ impl Ladder {
 
     fn pool(self, frame: &Arc<Frame>, with_newton: bool, start: &[f64]) -> Result<Pool> {
         let strong = Strong::new(strong::Kind::Auto, self.weights(frame), frame, start)?;
-        let newton = with_newton.then(|| Newton::new(newton::Kind::Auto, self.weights(frame), frame, start));
+        let newton =
+            with_newton.then(|| Newton::new(newton::Kind::Auto, self.weights(frame), frame, start));
         let convex = Convex::new(convex::Kind::Auto, self.weights(frame), frame, start)?;
         Ok(Pool::new(frame.clone(), Some(strong), newton.transpose()?, Some(convex)))
     }
@@ -89,10 +92,21 @@ impl Auto {
         newton.unwrap_or(domain.dim() <= 256)
     }
 
-    pub fn new(domain: &Domain, newton: Option<bool>, frame: Arc<Frame>, start: &[f64]) -> Result<Self> {
+    pub fn new(
+        domain: &Domain,
+        newton: Option<bool>,
+        frame: Arc<Frame>,
+        start: &[f64],
+    ) -> Result<Self> {
         let ladder = Ladder { highest: FIRST_RATE, count: Self::FIRST_RATES };
         let pool = ladder.pool(&frame, Self::has_newton(domain, newton), start)?;
-        Ok(Self { domain: domain.clone(), gauge: Gauge::default(), ladder, pool, felt: zeros(start.len())? })
+        Ok(Self {
+            domain: domain.clone(),
+            gauge: Gauge::default(),
+            ladder,
+            pool,
+            felt: zeros(start.len())?,
+        })
     }
 
     /// Keep the gradient without the part that is the same for every action.
@@ -144,7 +158,10 @@ impl Auto {
             retired += 1;
         }
         ladder.wake(root);
-        while ladder.count > 1 && ladder.highest > SAFE_RATE && self.weight(retired, ladder.count) > MOST_WEIGHT {
+        while ladder.count > 1
+            && ladder.highest > SAFE_RATE
+            && self.weight(retired, ladder.count) > MOST_WEIGHT
+        {
             ladder.retire();
             retired += 1;
         }
@@ -162,9 +179,13 @@ impl Auto {
 
     /// The total weight of `count` rates after the first `retired`, where a new expert has 1.
     fn weight(&self, retired: usize, count: usize) -> f64 {
-        let of = |weights: &Weights, rung| weights.logs().get(rung).map_or(1.0, |log: &f64| log.exp());
+        let of =
+            |weights: &Weights, rung| weights.logs().get(rung).map_or(1.0, |log: &f64| log.exp());
         let rungs = retired..retired + count;
-        self.pool.families().map(|(_, weights)| rungs.clone().map(|rung| of(weights, rung)).sum::<f64>()).sum()
+        self.pool
+            .families()
+            .map(|(_, weights)| rungs.clone().map(|rung| of(weights, rung)).sum::<f64>())
+            .sum()
     }
 }
 
@@ -182,7 +203,8 @@ impl Rule for Auto {
         let root = hypot(*self.root() / rise, share);
         let mut woken = self.ladder;
         woken.wake(root);
-        let too_heavy = || self.ladder.highest > SAFE_RATE && self.pool.total_weight() > MOST_WEIGHT;
+        let too_heavy =
+            || self.ladder.highest > SAFE_RATE && self.pool.total_weight() > MOST_WEIGHT;
         if rise > 1.0 || woken.count > self.ladder.count || too_heavy() {
             self.regroup(rise, root, round.point)?;
         }

@@ -21,7 +21,13 @@ pub struct Certificate {
 impl Certificate {
     pub fn new(dim: usize, bounded: bool) -> Result<Self> {
         let kept = if bounded { dim } else { 0 };
-        Ok(Self { paid: 0.0, gradient_sum: zeros(dim)?, mean: zeros(kept)?, deviation: 0.0, gap: zeros(kept)? })
+        Ok(Self {
+            paid: 0.0,
+            gradient_sum: zeros(dim)?,
+            mean: zeros(kept)?,
+            deviation: 0.0,
+            gap: zeros(kept)?,
+        })
     }
 
     /// Take in round `number`.
@@ -29,7 +35,8 @@ impl Certificate {
     pub fn add(&mut self, number: u64, point: &[f64], gradient: &[f64]) {
         let paid = self.paid + dot(gradient, point);
         // Gains past the range are dropped, which only loosens the bound.
-        self.paid = if self.paid < f64::MAX && paid < f64::MAX { paid.max(f64::MIN) } else { f64::MAX };
+        self.paid =
+            if self.paid < f64::MAX && paid < f64::MAX { paid.max(f64::MIN) } else { f64::MAX };
         combine(&mut self.gradient_sum, gradient, |sum, g| sum + g);
 
         let share = 1.0 / number as f64;
@@ -56,7 +63,11 @@ impl Certificate {
 
     /// The bound against any point within `radius` of the start.
     pub fn near_start(&self, radius: f64) -> f64 {
-        if self.paid == f64::MAX { f64::INFINITY } else { self.paid + radius * norm(&self.gradient_sum) }
+        if self.paid == f64::MAX {
+            f64::INFINITY
+        } else {
+            self.paid + radius * norm(&self.gradient_sum)
+        }
     }
 
     pub fn save(&self, out: &mut Writer) -> Result<()> {

@@ -30,7 +30,10 @@ impl Single {
         check::nonnegative("delta", delta)?;
         let size = gamma.map_or(frame.diameter() / 2.0, |gamma| gamma / frame.unit());
         check::in_range("gamma over the diameter", size)?;
-        Ok(Self { frame, descent: Descent { size, schedule: Schedule::RootOfSquares(delta.sqrt()) } })
+        Ok(Self {
+            frame,
+            descent: Descent { size, schedule: Schedule::RootOfSquares(delta.sqrt()) },
+        })
     }
 
     pub fn s2ogd(frame: Arc<Frame>, lipschitz: f64, strong_convexity: f64) -> Result<Self> {

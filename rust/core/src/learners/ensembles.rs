@@ -36,7 +36,8 @@ pub fn maler(settings: &Ensemble, frame: Arc<Frame>, start: &[f64]) -> Result<Po
     let strong = Strong::new(strong::Kind::Maler, weights.clone(), &frame, start)?;
     let newton = Newton::new(newton::Kind::Ons, weights, &frame, start)?;
     let rate = 0.5 / (frame.diameter() * (settings.horizon as f64).sqrt());
-    let convex = Convex::new(convex::Kind::Maler, Weights::new([(rate, 1.0 / 3.0)]), &frame, start)?;
+    let convex =
+        Convex::new(convex::Kind::Maler, Weights::new([(rate, 1.0 / 3.0)]), &frame, start)?;
     Ok(Pool::new(frame, Some(strong), Some(newton), Some(convex)))
 }
 

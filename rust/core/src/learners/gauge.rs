@@ -84,7 +84,8 @@ impl Gauge {
 
     pub fn restore(&mut self, input: &mut Reader) -> Result<()> {
         [self.rounds, self.breaches, self.lull.rounds] = input.take()?;
-        let lengths = [&mut self.bound, &mut self.level, &mut self.lull.level, &mut self.lull.longest];
+        let lengths =
+            [&mut self.bound, &mut self.level, &mut self.lull.level, &mut self.lull.longest];
         input.numbers(lengths, 0.0..=2.0 * LARGEST)?;
         let counts_agree = self.breaches < LASTING_RISE && self.lull.rounds <= self.rounds;
         ensure(counts_agree && self.lull.level <= self.level, "the gradient bound is inconsistent")

@@ -164,11 +164,22 @@ impl Learner {
             (Some(frame), None) => self.certificate.within(frame, self.rounds, strong_convexity)?,
             (None, Some(radius)) => {
                 check::nonnegative("radius", radius)?;
-                require!(strong_convexity == 0.0, "strong_convexity must be 0 for {name}, got {strong_convexity:?}");
+                require!(
+                    strong_convexity == 0.0,
+                    "strong_convexity must be 0 for {name}, got {strong_convexity:?}"
+                );
                 self.certificate.near_start(radius)
             }
-            (Some(_), Some(radius)) => return Err(Error::Invalid(format!("{name} has a domain, so it takes no radius, got {radius:?}"))),
-            (None, None) => return Err(Error::Invalid(format!("{name} has no domain, so it needs the radius, about its start, to compare within"))),
+            (Some(_), Some(radius)) => {
+                return Err(Error::Invalid(format!(
+                    "{name} has a domain, so it takes no radius, got {radius:?}"
+                )));
+            }
+            (None, None) => {
+                return Err(Error::Invalid(format!(
+                    "{name} has no domain, so it needs the radius, about its start, to compare within"
+                )));
+            }
         };
         check::representable("the regret bound", bound)
     }
@@ -226,7 +237,10 @@ impl Learner {
             learner.publish();
         }
         let domain = learner.settings.algorithm.domain();
-        ensure(domain.is_none_or(|domain| domain.contains(&learner.action)), "the action is outside the domain")?;
+        ensure(
+            domain.is_none_or(|domain| domain.contains(&learner.action)),
+            "the action is outside the domain",
+        )?;
         learner.certificate.restore(&mut input)?;
         learner.rule.restore(&mut input)?;
         input.finish().map(|()| learner)

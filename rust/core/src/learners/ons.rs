@@ -22,7 +22,12 @@ pub struct Ons {
 }
 
 impl Ons {
-    pub fn new(frame: Arc<Frame>, start: &[f64], lipschitz: f64, exp_concavity: f64) -> Result<Self> {
+    pub fn new(
+        frame: Arc<Frame>,
+        start: &[f64],
+        lipschitz: f64,
+        exp_concavity: f64,
+    ) -> Result<Self> {
         check::positive("exp_concavity", exp_concavity)?;
         let gain = (exp_concavity * lipschitz * frame.unit() * frame.diameter()).min(0.25) / 2.0;
         Ok(Self { state: NewtonPoints::new(&frame, start, 1, 1.0)?, frame, gain })

@@ -134,7 +134,9 @@ impl Algorithm {
         match self {
             Self::Ufo(e) | Self::Pass(e) | Self::Maler(e) | Self::MetaGrad(e) => Some(e.lipschitz),
             Self::Erfi(bettor) | Self::Exp(bettor) | Self::Kt(bettor) => Some(bettor.lipschitz),
-            Self::Ogd { lipschitz, .. } | Self::S2ogd { lipschitz, .. } | Self::Ons { lipschitz, .. } => Some(*lipschitz),
+            Self::Ogd { lipschitz, .. }
+            | Self::S2ogd { lipschitz, .. }
+            | Self::Ons { lipschitz, .. } => Some(*lipschitz),
             Self::AutoUfo { .. } | Self::Sogd { .. } | Self::Aogd { .. } => None,
         }
     }
@@ -148,11 +150,19 @@ impl Algorithm {
             Self::Pass(e) => Box::new(ensembles::pass(e, frame(), start)?),
             Self::Maler(e) => Box::new(ensembles::maler(e, frame(), start)?),
             Self::MetaGrad(e) => Box::new(ensembles::metagrad(e, frame(), start)?),
-            Self::AutoUfo { domain, newton } => Box::new(Auto::new(domain, *newton, frame(), start)?),
-            Self::Ogd { lipschitz, strong_convexity, .. } => Box::new(Single::ogd(frame(), *lipschitz, *strong_convexity)?),
+            Self::AutoUfo { domain, newton } => {
+                Box::new(Auto::new(domain, *newton, frame(), start)?)
+            }
+            Self::Ogd { lipschitz, strong_convexity, .. } => {
+                Box::new(Single::ogd(frame(), *lipschitz, *strong_convexity)?)
+            }
             Self::Sogd { gamma, delta, .. } => Box::new(Single::sogd(frame(), *gamma, *delta)?),
-            Self::S2ogd { lipschitz, strong_convexity, .. } => Box::new(Single::s2ogd(frame(), *lipschitz, *strong_convexity)?),
-            Self::Ons { lipschitz, exp_concavity, .. } => Box::new(Ons::new(frame(), start, *lipschitz, *exp_concavity)?),
+            Self::S2ogd { lipschitz, strong_convexity, .. } => {
+                Box::new(Single::s2ogd(frame(), *lipschitz, *strong_convexity)?)
+            }
+            Self::Ons { lipschitz, exp_concavity, .. } => {
+                Box::new(Ons::new(frame(), start, *lipschitz, *exp_concavity)?)
+            }
             Self::Aogd { .. } => Box::new(Aogd::new(frame(), start)?),
             Self::Erfi(bettor) => Box::new(bet(bettor, Bet::Potential(potentials::erfi))?),
             Self::Exp(bettor) => Box::new(bet(bettor, Bet::Potential(potentials::exp))?),
@@ -197,11 +207,15 @@ impl Settings {
     /// The numbers that the learner holds, where AutoUFO has `awake` rates.
     pub(super) fn footprint(&self, awake: usize) -> f64 {
         // The wrapper, the certificate and the frame have 8 vectors between them.
-        let vectors = 8 + usize::from(self.start.is_some()) + match &self.algorithm {
-            Algorithm::Ufo(e) | Algorithm::Pass(e) | Algorithm::Maler(e) => 2 + Groups::padded(ensembles::rate_count(e.horizon)),
-            Algorithm::AutoUfo { .. } => 3 + Groups::padded(awake),
-            _ => 1,
-        };
+        let vectors = 8
+            + usize::from(self.start.is_some())
+            + match &self.algorithm {
+                Algorithm::Ufo(e) | Algorithm::Pass(e) | Algorithm::Maler(e) => {
+                    2 + Groups::padded(ensembles::rate_count(e.horizon))
+                }
+                Algorithm::AutoUfo { .. } => 3 + Groups::padded(awake),
+                _ => 1,
+            };
         let rest = self.algorithm.domain().map_or(0.0, |domain| match self.newton_rates(awake) {
             0 => domain.footprint(),
             count => domain.footprint() + NewtonPoints::footprint(domain, count),
@@ -211,7 +225,9 @@ impl Settings {
 
     fn newton_rates(&self, awake: usize) -> usize {
         match &self.algorithm {
-            Algorithm::Ufo(e) | Algorithm::Maler(e) | Algorithm::MetaGrad(e) => ensembles::rate_count(e.horizon),
+            Algorithm::Ufo(e) | Algorithm::Maler(e) | Algorithm::MetaGrad(e) => {
+                ensembles::rate_count(e.horizon)
+            }
             Algorithm::AutoUfo { domain, newton } if Auto::has_newton(domain, *newton) => awake,
             Algorithm::Ons { .. } => 1,
             _ => 0,

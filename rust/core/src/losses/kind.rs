@@ -47,12 +47,18 @@ impl Loss {
         match self {
             Self::Huber(delta) => check::positive("delta", delta)?,
             Self::Quantile(level) => {
-                require!(0.0 < level && level < 1.0, "quantile must lie strictly between 0 and 1, got {level:?}");
+                require!(
+                    0.0 < level && level < 1.0,
+                    "quantile must lie strictly between 0 and 1, got {level:?}"
+                );
             }
             Self::Logistic | Self::Hinge => {
                 let negative = if targets.contains(&0.0) { 0.0 } else { -1.0 };
                 for (row, &label) in targets.iter().enumerate() {
-                    require!(label == 1.0 || label == negative, "y must hold labels -1/+1, 0/1 or booleans, got {label:?} in row {row}");
+                    require!(
+                        label == 1.0 || label == negative,
+                        "y must hold labels -1/+1, 0/1 or booleans, got {label:?} in row {row}"
+                    );
                 }
             }
             _ => {}

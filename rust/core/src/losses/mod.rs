@@ -26,8 +26,15 @@ impl<A: AsRef<[f64]>> Losses<A> {
     /// `rows` is a row-major matrix of `dim` columns. The kinds that read a y need `targets`.
     pub fn new(loss: Loss, rows: A, dim: usize, targets: Option<A>, l2: f64) -> Result<Self> {
         let (name, numbers) = (loss.rows_name(), rows.as_ref().len());
-        require!(numbers.is_multiple_of(dim), "{name} must hold whole rows of {dim}, got {numbers} numbers");
-        require!(targets.is_some() == loss.has_targets(), "{loss:?} losses take {} y", if loss.has_targets() { "a" } else { "no" });
+        require!(
+            numbers.is_multiple_of(dim),
+            "{name} must hold whole rows of {dim}, got {numbers} numbers"
+        );
+        require!(
+            targets.is_some() == loss.has_targets(),
+            "{loss:?} losses take {} y",
+            if loss.has_targets() { "a" } else { "no" }
+        );
         check::nonnegative("l2", l2)?;
         check::finite_rows(name, rows.as_ref(), dim)?;
         let losses = Self { loss, rows, dim, targets, l2 };
@@ -82,7 +89,9 @@ impl<A: AsRef<[f64]>> Losses<A> {
         check::vector("x", x, self.dim)?;
         let (mut values, mut gradient) = (zeros(self.len())?, zeros(self.dim)?);
         for (t, value) in values.iter_mut().enumerate() {
-            let found = self.evaluate(t, x, &mut gradient).and_then(|found| check::representable("the loss", found));
+            let found = self
+                .evaluate(t, x, &mut gradient)
+                .and_then(|found| check::representable("the loss", found));
             *value = found.map_err(|error| error.at_row(t as u64))?;
         }
         Ok(values)
@@ -93,7 +102,12 @@ impl<A: AsRef<[f64]>> Losses<A> {
         if self.is_empty() {
             return Ok(1.0);
         }
-        require!(domain.dim() == self.dim, "domain must have dim {}, as the losses do, got {}", self.dim, domain.dim());
+        require!(
+            domain.dim() == self.dim,
+            "domain must have dim {}, as the losses do, got {}",
+            self.dim,
+            domain.dim()
+        );
         let mut longest: f64 = 0.0;
         for t in 0..self.len() {
             let (row, y) = self.row(t);
@@ -107,7 +121,10 @@ impl<A: AsRef<[f64]>> Losses<A> {
         }
         longest += self.l2 * domain.farthest(&zeros(self.dim)?);
         // Learners divide by the bound, and any is true of gradients that are all zero.
-        check::representable("the gradient", if longest == 0.0 { 1.0 } else { longest.max(f64::MIN_POSITIVE) })
+        check::representable(
+            "the gradient",
+            if longest == 0.0 { 1.0 } else { longest.max(f64::MIN_POSITIVE) },
+        )
     }
 
     fn checked(&self, t: usize, x: &[f64]) -> Result<(f64, Vec<f64>)> {

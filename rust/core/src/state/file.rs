@@ -23,7 +23,9 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
     let path = link_target(path)?;
     let directory = path.parent().unwrap_or(&path);
     // The library's own files are private to their owner; a checkpoint should follow the umask.
-    let mut draft = tempfile::Builder::new().prefix(".ufo-").make_in(directory, |name| File::create_new(name))?;
+    let mut draft = tempfile::Builder::new()
+        .prefix(".ufo-")
+        .make_in(directory, |name| File::create_new(name))?;
     if let Ok(old) = fs::metadata(&path) {
         if !old.is_file() && !old.is_dir() {
             return Err(io::Error::other("saving would replace a device, pipe or socket").into());
@@ -42,7 +44,9 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
 /// Where a path leads, even if no file is there yet.
 fn link_target(path: &Path) -> io::Result<PathBuf> {
     match (fs::canonicalize(path), fs::read_link(path)) {
-        (Err(error), Ok(target)) if error.kind() == io::ErrorKind::NotFound => link_target(&path.with_file_name(target)),
+        (Err(error), Ok(target)) if error.kind() == io::ErrorKind::NotFound => {
+            link_target(&path.with_file_name(target))
+        }
         (Err(error), _) if error.kind() == io::ErrorKind::NotFound => path::absolute(path),
         (found, _) => found,
     }
