@@ -9,9 +9,9 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from numba_ufo import total_squared_loss, workload
 
 import ufo_fast as uf
+from numba_ufo import total_squared_loss, workload
 
 DIMS = (16, 64)
 HORIZON = 10**6
@@ -21,7 +21,8 @@ TURNS = 10
 BOUND_SHARE = 3 / 8
 
 Domain = uf.Ball | uf.Box | uf.Simplex
-Problem = tuple[Domain, uf.losses.Loss]
+# The rows are isotropic, so the best action in the long run is this point's projection.
+Problem = tuple[Domain, uf.losses.Loss, np.ndarray]
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -64,14 +65,14 @@ def regression(shape: str, dim: int) -> Problem:
     rng = np.random.default_rng(0)
     domain, point, size = target(shape, dim, rng)
     X = rng.uniform(-1, 1, (ROUNDS, dim)) / dim**0.5
-    return domain, uf.losses.Squared(X, X @ point + size * rng.uniform(-0.5, 0.5, ROUNDS))
+    return domain, uf.losses.Squared(X, X @ point + size * rng.uniform(-0.5, 0.5, ROUNDS)), point
 
 
 def tracking(shape: str, dim: int) -> Problem:
     """The pull on a bound coordinate is as strong as its noise, so most of the walls stay held."""
     rng = np.random.default_rng(0)
     domain, point, size = target(shape, dim, rng)
-    return domain, uf.losses.Quadratic(point + size * rng.normal(size=(ROUNDS, dim)))
+    return domain, uf.losses.Quadratic(point + size * rng.normal(size=(ROUNDS, dim))), point
 
 
 def count_faces(domain: Domain, x: np.ndarray) -> int:
@@ -79,7 +80,7 @@ def count_faces(domain: Domain, x: np.ndarray) -> int:
     return int(np.sum(np.minimum(x - lower, upper - x) < 1e-12))
 
 
-def walls(domain: Domain, losses: uf.losses.Loss) -> str:
+def walls(domain: Domain, losses: uf.losses.Loss, goal: np.ndarray) -> str:
     learner = uf.UFO(domain, lipschitz=losses.lipschitz(domain), horizon=HORIZON)
     X, y, radius, lipschitz, horizon = workload(domain.dim, ROUNDS)
     inside = uf.UFO(uf.Ball(domain.dim, radius=radius), lipschitz=lipschitz, horizon=horizon)
@@ -92,7 +93,7 @@ def walls(domain: Domain, losses: uf.losses.Loss) -> str:
             points = [expert.point for expert in learner.experts() if expert.family == "newton"]
             faces += [count_faces(domain, point) for point in points]
         times.append((own, seconds(partial(inside.run, interior[start : start + length]))))
-    best = count_faces(domain, domain.project(uf.best_in_hindsight(losses, domain).action))
+    best = count_faces(domain, domain.project(goal))
     micros = 1e6 * np.mean(times, axis=0)[0] / length
     ratios = spread([own / peer for own, peer in times])
     return f"{micros:8.2f}  {ratios:22}{np.mean(faces):6.1f}{best:6}"

@@ -29,10 +29,10 @@ def make_metric(dim, condition, rng):
     return (metric + metric.T) / 2
 
 
-def problems(shape, condition, dims=(1, 2, 3, 6, 11)):
+def problems(shape, condition, dims=(1, 2, 3, 6, 11), reaches=(1e-7, 0.3, 30)):
     rng = np.random.default_rng(int(condition))
     for dim in dims:
-        for reach in (1e-7, 0.3, 30):
+        for reach in reaches:
             domain = make_domain(shape, dim, rng)
             edge = domain.project(domain.center + rng.normal(size=dim) / dim**0.25)
             yield domain, edge + reach * rng.normal(size=dim), make_metric(dim, condition, rng)
@@ -149,8 +149,10 @@ def test_euclidean_matches_fifty_digits(shape):
 @each_shape
 @pytest.mark.parametrize("condition", [1, 1e3, 1e6])
 def test_agrees_with_clarabel(shape, condition):
-    for domain, z, metric in problems(shape, condition, dims=(2, 9, 40)):
-        assert_allclose(domain.project(z, metric), by_clarabel(domain, z, metric), atol=1e-5)
+    """An interior-point solver blurs a wall that is barely crossed, so these points are far out."""
+    for domain, z, metric in problems(shape, condition, dims=(2, 9, 40), reaches=(0.5, 3, 30)):
+        expected = by_clarabel(domain, z, metric / condition**0.5)
+        assert_allclose(domain.project(z, metric), expected, rtol=0, atol=1e-5)
 
 
 @pytest.mark.parametrize("scale", [None, 1.0, 1e-300, 1e300])
