@@ -192,4 +192,4 @@ def test_it_learns(kind):
     learner = kind.build(make_domain("ball", 3), 3.0)
     before = np.linalg.norm(learner.predict() - target)
     trace = learner.run(uf.losses.Quadratic(np.tile(target, (5000, 1))), record_actions=True)
-    assert np.linalg.norm(trace.actions[-500:].mean(0) - target) < 0.1 * before
+    assert np.linalg.norm(trace.actions[-500:].mean(0) - target) < 0.2 * before

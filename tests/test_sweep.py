@@ -133,6 +133,15 @@ def test_own_losses_have_a_total_but_no_regret():
     assert (row["total_loss"], row["regret"], row["error"]) == (2.0, None, None)
 
 
+def test_a_subclass_is_played_through_its_own_methods():
+    class Idle(uf.SOGD):
+        def update(self, gradient):
+            pass
+
+    (row,) = uf.sweep({"idle": lambda domain, _: Idle(domain)}, {"regression": regression}, [0])
+    assert row["total_loss"] == pytest.approx((regression(0)[1].y ** 2).sum())
+
+
 @pytest.mark.parametrize(
     ("arguments", "error"),
     [

@@ -98,7 +98,7 @@ def test_actions_and_experts_agree(workers, kind, shape, seed, drift):
     assert_twins_agree(workers, kind, domain, options, gradients, moduli)
 
 
-@pytest.mark.parametrize("dim", range(1, 41))
+@pytest.mark.parametrize("dim", [*range(1, 41), 63, 64, 65, 130])
 def test_every_vector_length(workers, dim):
     domain = make_domain(SHAPES[dim % 3], dim)
     options = {"horizon": 16, "start": domain.project(np.cos(np.arange(dim)))}

@@ -121,8 +121,8 @@ class Task:
         learner = self.make_learner(domain, losses)
         chunks = self.stoppable(losses)
         first = list(itertools.islice(chunks, 1))
-        built_in = all(isinstance(chunk, Loss) for chunk in first)
-        loop = type(learner).run if built_in and isinstance(learner, Learner) else play
+        built_in = all(is_built_in(chunk, Loss) for chunk in first)
+        loop: Any = Learner.run if built_in and is_built_in(learner, Learner) else play
 
         began = time.perf_counter()
         trace = loop(learner, itertools.chain(first, chunks), every=self.every or block_for(losses))
@@ -136,13 +136,18 @@ class Task:
     def stoppable(self, losses: Any) -> Iterator[Any]:
         """The same rounds, in slices between which the sweep can call the task off."""
         for chunk in any_chunks_of(losses):
-            for piece in slices(chunk) if isinstance(chunk, Loss) else [chunk]:
+            for piece in slices(chunk) if is_built_in(chunk, Loss) else [chunk]:
                 if self.stop is not None and self.stop.is_set():
                     raise CancelledError
                 yield piece
 
 
-def slices(losses: Loss) -> Iterator[Loss]:
+def is_built_in(value: object, base: type) -> bool:
+    """Not so a user's subclass, whose own methods only `play` would call."""
+    return isinstance(value, base) and type(value).__module__.startswith("ufo_fast.")
+
+
+def slices(losses: Any) -> Iterator[Loss]:
     """Some tens of milliseconds of work each, at O(d^2) a round."""
     rows = min(max(2**23 // losses.dim**2, 16), 2**16)
     return (losses[start : start + rows] for start in range(0, len(losses), rows))
