@@ -1,6 +1,6 @@
 //! Many rows in one call.
 
-use super::Model;
+use super::{Model, Task};
 use crate::check;
 use crate::error::{Result, require};
 use crate::kernels::buffer::zeros;
@@ -18,7 +18,21 @@ pub struct Run<'a> {
     predictions: Vec<f64>,
 }
 
-impl Run<'_> {
+impl<'a> Run<'a> {
+    /// Check the arguments of [`Model::run`], for a model of this task and dimension.
+    pub fn new(task: Task, dim: usize, x: &'a [f64], y: &'a [f64], weights: Option<&'a [f64]>, delay: usize) -> Result<Self> {
+        let rows = whole_rows("X", x, dim)?;
+        check::length("y", y, rows)?;
+        weights.map_or(Ok(()), |weights| check::length("weights", weights, rows))?;
+        for (t, row) in x.chunks_exact(dim).enumerate() {
+            task.check_row("X", row)
+                .and_then(|()| task.check_target(y[t]))
+                .and_then(|()| weights.map_or(Ok(()), |weights| check::nonnegative("weights", weights[t])))
+                .map_err(|error| error.at_row(t as u64))?;
+        }
+        Ok(Self { x, y, weights, dim, delay: delay.min(rows), step: 0, predictions: zeros(rows)? })
+    }
+
     /// Whether every row has been learnt.
     pub fn is_done(&self) -> bool {
         self.step == self.y.len() + self.delay
@@ -38,13 +52,7 @@ impl Run<'_> {
 impl Model {
     /// The prediction for each row of a row-major matrix.
     pub fn predict_rows(&self, x: &[f64]) -> Result<Vec<f64>> {
-        require!(
-            x.len().is_multiple_of(self.dim),
-            "x must hold whole rows of {}, got {} numbers",
-            self.dim,
-            x.len()
-        );
-        let mut predictions = zeros(x.len() / self.dim)?;
+        let mut predictions = zeros(whole_rows("x", x, self.dim)?)?;
         for (t, (prediction, row)) in
             predictions.iter_mut().zip(x.chunks_exact(self.dim)).enumerate()
         {
@@ -63,39 +71,15 @@ impl Model {
         weights: Option<&[f64]>,
         delay: usize,
     ) -> Result<Vec<f64>> {
-        let mut run = self.begin(x, y, weights, delay)?;
-        self.advance(&mut run, usize::MAX)?;
+        let mut run = Run::new(self.task, self.dim, x, y, weights, delay)?;
+        self.advance(&mut run, || true)?;
         Ok(run.into_predictions())
     }
 
-    /// Check the arguments of [`run`](Self::run), for a caller that plays it in slices.
-    pub fn begin<'a>(
-        &self,
-        x: &'a [f64],
-        y: &'a [f64],
-        weights: Option<&'a [f64]>,
-        delay: usize,
-    ) -> Result<Run<'a>> {
-        let (dim, rows) = (self.dim, x.len() / self.dim);
-        require!(x.len() == rows * dim, "X must hold whole rows of {dim}, got {} numbers", x.len());
-        check::length("y", y, rows)?;
-        weights.map_or(Ok(()), |weights| check::length("weights", weights, rows))?;
-        for (t, row) in x.chunks_exact(dim).enumerate() {
-            self.task
-                .check_row("X", row)
-                .and_then(|()| self.task.check_target(y[t]))
-                .and_then(|()| {
-                    weights.map_or(Ok(()), |weights| check::nonnegative("weights", weights[t]))
-                })
-                .map_err(|error| error.at_row(t as u64))?;
-        }
-        Ok(Run { x, y, weights, dim, delay: delay.min(rows), step: 0, predictions: zeros(rows)? })
-    }
-
-    /// Play at most this many more steps. Each predicts one row and learns one.
-    pub fn advance(&mut self, run: &mut Run, steps: usize) -> Result<()> {
+    /// Play steps until `go_on` says to stop. Each predicts one row and learns one.
+    pub fn advance(&mut self, run: &mut Run, mut go_on: impl FnMut() -> bool) -> Result<()> {
         let rows = run.y.len();
-        for t in (run.step..rows + run.delay).take(steps) {
+        for t in run.step..rows + run.delay {
             if t < rows {
                 run.predictions[t] =
                     self.predict(run.row(t)).map_err(|error| error.at_row(t as u64))?;
@@ -106,14 +90,20 @@ impl Model {
                     .map_err(|error| error.at_row(late as u64))?;
             }
             run.step += 1;
+            if !go_on() { break; }
         }
         Ok(())
     }
 }
 
+fn whole_rows(name: &str, x: &[f64], dim: usize) -> Result<usize> {
+    require!(dim > 0 && x.len().is_multiple_of(dim), "{name} must hold whole rows of {dim}, got {} numbers", x.len());
+    Ok(x.len() / dim)
+}
+
 #[cfg(test)]
 mod tests {
-    use crate::models::{Model, Task};
+    use crate::models::{Model, Run, Task};
 
     #[test]
     fn slices_of_a_run_give_the_bits_of_the_whole() {
@@ -124,9 +114,9 @@ mod tests {
             [Task::Regressor { quantile }, Task::Classifier, Task::ForecastCombiner { quantile }]
         {
             let [mut whole, mut sliced] = [0, 1].map(|_| Model::new(task, 3).unwrap());
-            let mut run = sliced.begin(&x, &y, None, 10).unwrap();
+            let mut run = Run::new(task, 3, &x, &y, None, 10).unwrap();
             while !run.is_done() {
-                sliced.advance(&mut run, 7).unwrap();
+                sliced.advance(&mut run, || false).unwrap();
                 sliced = Model::from_bytes(&sliced.to_bytes().unwrap()).unwrap();
             }
             assert_eq!(run.into_predictions(), whole.run(&x, &y, None, 10).unwrap());

@@ -1,0 +1,212 @@
+//! The native base of every model. The Python classes add only signatures and documentation.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use numpy::{IntoPyArray, PyArray1};
+use pyo3::IntoPyObjectExt;
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyTuple};
+use ufo_core::Error;
+use ufo_core::models::{self, Run, Task};
+
+use crate::arguments::{count, number, number_or, size};
+use crate::arrays::Floats;
+use crate::errors::OrRaise;
+use crate::rows::{Rows, labels};
+use crate::shared::{HEAVY_BYTES, Shared};
+use crate::state::new_bytes;
+
+type Array<'py> = Bound<'py, PyArray1<f64>>;
+
+#[pyclass(frozen, subclass, weakref, module = "ufo_fast._core")]
+pub struct Model {
+    shared: Shared<models::Model>,
+    task: Task,
+    /// Copies that need no lock. A column may be added meanwhile, so the core checks again.
+    dim: AtomicUsize,
+    bytes: AtomicUsize,
+}
+
+impl Model {
+    fn is_heavy(&self) -> bool {
+        self.bytes.load(Relaxed) >= HEAVY_BYTES
+    }
+
+    /// A scalar for one row and an array for a matrix, after `report` has had each prediction.
+    #[inline]
+    fn serve<'py, T>(&self, x: &Bound<'py, PyAny>, report: fn(f64) -> T) -> PyResult<Bound<'py, PyAny>>
+    where
+        T: numpy::Element + IntoPyObject<'py>,
+    {
+        let (py, dim) = (x.py(), self.dim.load(Relaxed));
+        let (rows, labels) = (Rows::new(x, dim)?, labels(x)?);
+        let check = |model: &models::Model| labels.as_ref().map_or(Ok(()), |labels| model.check_columns(labels));
+        match rows {
+            Rows::One(row) => {
+                let prediction = self.shared.with(py, false, |model| check(model).and_then(|()| model.predict(&row)));
+                report(prediction.or_raise()?).into_bound_py_any(py)
+            }
+            Rows::Many(matrix) => {
+                let x = matrix.values();
+                let predictions = self.shared.with(py, size_of_val(x) >= HEAVY_BYTES, |model| {
+                    if model.dim() != dim {
+                        return Err(Error::Invalid("a column was added during the call".into()));
+                    }
+                    check(model).and_then(|()| model.predict_rows(x))
+                });
+                let reports: Vec<T> = predictions.or_raise()?.into_iter().map(report).collect();
+                Ok(reports.into_pyarray(py).into_any())
+            }
+        }
+    }
+
+    /// Play a run to its end, giving signal handlers and other threads their turns.
+    fn finish(&self, py: Python<'_>, run: &mut Run, rows: usize, labels: Option<&[String]>) -> PyResult<()> {
+        let bytes = self.bytes.load(Relaxed);
+        if rows.saturating_mul(bytes) < HEAVY_BYTES {
+            let play = |model: &mut models::Model| model.advance(run, || true);
+            return self.shared.with(py, false, |model| model.with_columns(labels, play)).or_raise();
+        }
+        while !run.is_done() {
+            let stretch = self.shared.in_turns(py, bytes, |model, clock| {
+                model.with_columns(labels, |model| model.advance(run, || clock.has_time()))?;
+                Ok(!run.is_done())
+            });
+            stretch.or_raise()?;
+            py.check_signals()?;
+        }
+        Ok(())
+    }
+}
+
+#[pymethods]
+impl Model {
+    /// From saved bytes, or from a class's name and arguments.
+    #[new]
+    #[pyo3(signature = (source, columns=None, quantile=None, /))]
+    fn new(source: &Bound<'_, PyAny>, columns: Option<&Bound<'_, PyAny>>, quantile: Option<&Bound<'_, PyAny>>) -> PyResult<Self> {
+        let py = source.py();
+        let model = if let Ok(bytes) = source.extract::<&[u8]>() {
+            py.detach(|| models::Model::from_bytes(bytes))
+        } else {
+            let quantile = quantile.map(|value| number(value, "quantile")).transpose()?;
+            let task = Task::named(source.extract()?, quantile).ok_or_else(|| PyValueError::new_err(format!("there is no model called {source:?}")))?;
+            let dim = size(columns.unwrap_or(py.None().bind(py)), task.size_name())?;
+            py.detach(|| models::Model::new(task, dim))
+        }
+        .or_raise()?;
+        let (task, dim, bytes) = (model.task(), model.dim().into(), model.memory().into());
+        Ok(Self { shared: Shared::new(model), task, dim, bytes })
+    }
+
+    /// The prediction for one row, or an array with one for each row of a matrix.
+    ///
+    /// A classifier's is 0 or 1. It changes nothing.
+    fn predict<'py>(&self, x: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+        match self.task {
+            Task::Classifier => self.serve(x, |probability| i64::from(probability > 0.5)),
+            _ => self.serve(x, |prediction| prediction),
+        }
+    }
+
+    /// P(y = 1) for one row, or an array with one for each row of a matrix. It changes nothing.
+    fn _predict_proba<'py>(&self, x: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+        self.serve(x, |probability| probability)
+    }
+
+    /// Learn that the row `x` had the target `y`. It needs no earlier `predict`, and may come late.
+    ///
+    /// A refusal changes nothing, and neither does a row of weight 0.
+    #[pyo3(signature = (x, y, *, weight=None), text_signature = "($self, x, y, *, weight=1.0)")]
+    fn update(&self, x: &Bound<'_, PyAny>, y: &Bound<'_, PyAny>, weight: Option<&Bound<'_, PyAny>>) -> PyResult<()> {
+        let (row, labels) = (Rows::one(x, self.dim.load(Relaxed))?, labels(x)?);
+        let (y, weight) = (number(y, "y")?, number_or(weight, "weight", 1.0)?);
+        let learn = |model: &mut models::Model| model.update(&row, y, weight);
+        self.shared.with(x.py(), self.is_heavy(), |model| model.with_columns(labels.as_deref(), learn)).or_raise()
+    }
+
+    /// Predict each row of `X` and then learn it, inside Rust and without the GIL.
+    ///
+    /// Returns the predictions; a classifier's are P(y = 1). Each row is learnt `delay` rows late,
+    /// and all are learnt by the end. It gives the same bits as the `update` loop.
+    ///
+    /// Every row is checked first. If the run is stopped later, by Ctrl-C or an overflow, what it
+    /// has learnt is kept, and the exception's `partial` holds the predictions so far.
+    #[pyo3(signature = (X, y, *, weights=None, delay=None), text_signature = "($self, X, y, *, weights=None, delay=0)")]
+    #[allow(non_snake_case)]
+    fn run<'py>(&self, X: &Bound<'py, PyAny>, y: &Bound<'py, PyAny>, weights: Option<&Bound<'py, PyAny>>, delay: Option<&Bound<'py, PyAny>>) -> PyResult<Array<'py>> {
+        let (py, dim) = (X.py(), self.dim.load(Relaxed));
+        let (matrix, labels) = (Floats::new(X, "X")?, labels(X)?);
+        let rows = match *matrix.shape() {
+            [rows, columns] if columns == dim => rows,
+            _ => return Err(matrix.wrong_shape("X", &format!("(n, {dim})"))),
+        };
+        let y = Floats::vector(y, "y", rows)?;
+        let weights = weights.map(|weights| Floats::vector(weights, "weights", rows)).transpose()?;
+        let delay = delay.map_or(Ok(0), |delay| count(delay, "delay", 0))?.try_into().unwrap_or(usize::MAX);
+
+        let (x, y, weights) = (matrix.values(), y.values(), weights.as_ref().map(Floats::values));
+        let check = || Run::new(self.task, dim, x, y, weights, delay);
+        let mut run = if size_of_val(x) < HEAVY_BYTES { check() } else { py.detach(check) }.or_raise()?;
+        let outcome = self.finish(py, &mut run, rows, labels.as_deref());
+        let predictions = run.into_predictions().into_pyarray(py);
+        match outcome {
+            Ok(()) => Ok(predictions),
+            Err(error) => error.value(py).setattr("partial", predictions).and(Err(error)),
+        }
+    }
+
+    /// The rows of positive weight that it has accepted.
+    #[getter]
+    fn rounds(&self, py: Python<'_>) -> u64 {
+        self.shared.with(py, false, |model| model.rounds())
+    }
+
+    /// How many of those rows it found wild, and did not learn as they came.
+    #[getter]
+    fn skipped_rows(&self, py: Python<'_>) -> u64 {
+        self.shared.with(py, false, |model| model.skipped_rows())
+    }
+
+    /// The column names of the first labelled rows that it learnt, or None. It refuses any others.
+    #[getter]
+    fn columns<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyTuple>>> {
+        let names = self.shared.with(py, false, |model| model.columns().map(<[_]>::to_vec));
+        names.map(|names| PyTuple::new(py, names)).transpose()
+    }
+
+    /// Its whole state, which `from_bytes` restores in this release and every later one.
+    fn to_bytes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
+        new_bytes(py, &self.shared.with(py, self.is_heavy(), |model| model.to_bytes()).or_raise()?)
+    }
+
+    #[getter(_dim)]
+    fn dim(&self) -> usize {
+        self.dim.load(Relaxed)
+    }
+
+    #[getter(_quantile)]
+    fn quantile(&self) -> Option<f64> {
+        self.task.quantile()
+    }
+
+    fn _coefficients<'py>(&self, py: Python<'py>) -> PyResult<(Array<'py>, f64)> {
+        let (coefficients, intercept) = self.shared.with(py, false, |model| model.coefficients()).or_raise()?;
+        Ok((coefficients.into_pyarray(py), intercept))
+    }
+
+    fn _add_column(&self, py: Python<'_>, name: Option<String>) -> PyResult<()> {
+        let added = self.shared.with(py, self.is_heavy(), |model| {
+            model.add_column(name)?;
+            self.dim.store(model.dim(), Relaxed);
+            self.bytes.store(model.memory(), Relaxed);
+            Ok(())
+        });
+        added.or_raise()
+    }
+
+    fn __sizeof__(&self) -> usize {
+        self.bytes.load(Relaxed)
+    }
+}

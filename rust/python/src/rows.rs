@@ -1,0 +1,60 @@
+//! A model's input: its numbers, and the labels of its columns.
+
+use numpy::PyUntypedArray;
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyFloat, PyInt, PyList};
+
+use crate::arrays::Floats;
+
+pub enum Rows<'py> {
+    /// A copy, which no other thread can change once it is checked.
+    One(Vec<f64>),
+    Many(Floats<'py>),
+}
+
+impl<'py> Rows<'py> {
+    /// One row or a matrix, of `dim` columns.
+    #[inline]
+    pub fn new(x: &Bound<'py, PyAny>, dim: usize) -> PyResult<Self> {
+        if let Some(row) = plain_list(x, dim) {
+            return Ok(Self::One(row));
+        }
+        let floats = Floats::new(x, "x")?;
+        match *floats.shape() {
+            [_, columns] if columns == dim => Ok(Self::Many(floats)),
+            [columns] if columns == dim => Ok(Self::One(floats.to_vec()?)),
+            [] if dim == 1 => Ok(Self::One(floats.to_vec()?)),
+            _ => Err(floats.wrong_shape("x", &format!("({dim},) or (n, {dim})"))),
+        }
+    }
+
+    #[inline]
+    pub fn one(x: &Bound<'py, PyAny>, dim: usize) -> PyResult<Vec<f64>> {
+        plain_list(x, dim).map_or_else(|| Floats::vector(x, "x", dim)?.to_vec(), Ok)
+    }
+}
+
+/// A list of `dim` floats or ints. Converting one through NumPy would cost more than learning it.
+#[inline]
+fn plain_list(x: &Bound<'_, PyAny>, dim: usize) -> Option<Vec<f64>> {
+    let list = x.cast_exact::<PyList>().ok().filter(|list| list.len() == dim)?;
+    let mut row = Vec::with_capacity(dim);
+    for item in list {
+        row.push(match item.cast::<PyFloat>() {
+            Ok(float) => float.value(),
+            Err(_) => item.cast::<PyInt>().ok()?.extract().ok()?,
+        });
+    }
+    Some(row)
+}
+
+/// The column labels of a frame or of one of its rows.
+#[inline]
+pub fn labels(x: &Bound<'_, PyAny>) -> PyResult<Option<Vec<String>>> {
+    static LABELS: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    if x.is_exact_instance_of::<PyList>() || x.is_exact_instance_of::<PyUntypedArray>() {
+        return Ok(None);
+    }
+    LABELS.import(x.py(), "ufo_fast._labels", "labels")?.call1((x,))?.extract()
+}
