@@ -13,7 +13,7 @@ from river import datasets
 
 import ufo_fast as uf
 
-percent_returns = pd.DataFrame(day for day, _ in datasets.SP500()).set_index("date")
+percent_returns = pd.DataFrame(day for day, _ in datasets.SP500Stocks())
 losses = uf.losses.LogWealth(1 + percent_returns / 100)
 domain = uf.Simplex(losses.dim)
 

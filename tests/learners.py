@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pytest
+
 import ufo_fast as uf
 from ufo_fast import reference
 

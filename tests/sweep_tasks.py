@@ -1,6 +1,7 @@
 """Problems and learners that worker processes can import."""
 
 import numpy as np
+
 import ufo_fast as uf
 from ufo_fast import reference
 

@@ -7,6 +7,7 @@ import fractions
 import numpy as np
 import pandas as pd
 import pytest
+
 import ufo_fast as uf
 from learners import KINDS, SHAPES, each_kind, make_domain, make_gradients
 

@@ -6,6 +6,7 @@ import weakref
 
 import numpy as np
 import pytest
+
 import ufo_fast as uf
 from learners import LEARNERS, SHAPES, each_kind, make_domain, make_gradients, make_losses
 

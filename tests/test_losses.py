@@ -5,9 +5,10 @@ import weakref
 
 import numpy as np
 import pytest
+from scipy.special import expit
+
 import ufo_fast as uf
 from learners import SHAPES, make_domain
-from scipy.special import expit
 
 ROUNDS = 12
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+
 import ufo_fast as uf
 from learners import each_kind, make_domain, make_losses
 

@@ -4,9 +4,10 @@ import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib import pyplot
+
 import ufo_fast as uf
 from learners import make_domain, make_losses
-from matplotlib import pyplot
 
 
 @pytest.fixture(autouse=True)

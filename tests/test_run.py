@@ -5,6 +5,7 @@ import pickle
 
 import numpy as np
 import pytest
+
 import ufo_fast as uf
 from learners import KINDS, each_kind, make_domain, make_gradients, make_losses
 

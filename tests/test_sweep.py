@@ -9,6 +9,7 @@ from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPool
 import numpy as np
 import pandas as pd
 import pytest
+
 import sweep_tasks
 import ufo_fast as uf
 from processes import run_python

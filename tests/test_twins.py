@@ -6,9 +6,10 @@ from contextlib import ExitStack
 
 import numpy as np
 import pytest
-import ufo_fast as uf
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
+import ufo_fast as uf
 from learners import KINDS, SHAPES, build_and_replay, each_kind, make_domain, make_gradients, replay
 
 TOLERANCE = 1e-9

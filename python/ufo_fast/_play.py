@@ -11,6 +11,7 @@ import numpy as np
 
 from ufo_fast._core import as_float_array
 from ufo_fast._progress import progress_bar
+from ufo_fast._running import attach_partial
 from ufo_fast.trace import Trace
 
 
@@ -65,12 +66,6 @@ def play(
         game.settle()
         attach_partial(error, game.trace())
         raise
-
-
-def attach_partial(error: BaseException, partial: Trace) -> None:
-    vars(error)["partial"] = partial
-    if not str(error).startswith(f"row {partial.rounds}:"):
-        error.add_note(f"in row {partial.rounds}")
 
 
 def known_rounds(losses: Any) -> int | None:

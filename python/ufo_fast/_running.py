@@ -53,11 +53,15 @@ def run(
                     advance(row - first)
         return trace()
     except BaseException as error:
-        partial = trace()
-        vars(error)["partial"] = partial
-        if not str(error).startswith(f"row {partial.rounds}:"):
-            error.add_note(f"in row {partial.rounds}")
+        attach_partial(error, trace())
         raise
+
+
+def attach_partial(error: BaseException, partial: Trace) -> None:
+    """Give the exception the rounds so far, and make sure that it names the next row."""
+    vars(error)["partial"] = partial
+    if not str(error).startswith(f"row {partial.rounds}:"):
+        error.add_note(f"in row {partial.rounds}")
 
 
 def _known_rounds(losses: _core.Loss | Iterable[_core.Loss]) -> int | None:
