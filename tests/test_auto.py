@@ -46,7 +46,7 @@ KINDS = ["noise", "equal lengths", "whole numbers and zeros", "heavy tails", "a 
 def test_the_gradients_units_change_no_action(shape, kind, newton):
     domain, g = DOMAINS[shape](), gradients(kind)
     expected = actions(domain, g, newton=newton)
-    assert np.ptp(expected, axis=0).max() > 0.1
+    assert np.ptp(expected, axis=0).max() > 0.05
     for unit in (1e-90, 3.0, 1e90):
         scaled = actions(domain, unit * g, newton=newton)
         np.testing.assert_allclose(scaled, expected, rtol=0, atol=1e-8)

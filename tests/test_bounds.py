@@ -5,9 +5,10 @@ import math
 import mpmath
 import numpy as np
 import pytest
+from learners import each_kind
 from scipy.optimize import brentq
 
-from ufo_fast import bounds, reference
+from ufo_fast import bounds
 
 POOL = dict(diameter=2.0, lipschitz=3.0, horizon=1000)  # N = 6, Q = 9000
 log, sqrt = math.log, math.sqrt
@@ -47,10 +48,9 @@ def test_a_bound_equals_its_formula_worked_by_hand(bound, keywords, expected):
     assert bound(**keywords) == pytest.approx(expected, rel=1e-13)
 
 
-@pytest.mark.parametrize("name", reference.__all__)
-def test_every_published_learner_has_a_bound_under_its_own_name(name):
-    if name != "AutoUFO":
-        assert getattr(bounds, name).__name__.replace("_", "") == name.lower()
+@each_kind(lambda kind: kind.name != "AutoUFO")
+def test_every_published_learner_has_a_bound_under_its_own_name(kind):
+    assert getattr(bounds, kind.name).__name__.replace("_", "") == kind.name.lower()
 
 
 @pytest.mark.parametrize(("horizon", "rates"), [(1, 1), (2, 2), (4, 2), (5, 3), (1e6, 11)])

@@ -174,8 +174,11 @@ def test_log_wealth_with_no_solvent_action_is_refused(bounds):
 
 
 def test_log_wealth_on_a_ball_that_only_touches_solvency_is_refused():
-    with pytest.raises(ValueError, match="wealth positive"):
-        uf.best_in_hindsight(uf.losses.LogWealth([[1.0, 0.0], [0.0, 1.0]]), uf.Ball(2, radius=1.0, center=[1, -1]))
+    # Rounding decides whether any action is solvent, so there may be no proof either way.
+    with pytest.raises((ValueError, RuntimeError), match="wealth positive"):
+        uf.best_in_hindsight(
+            uf.losses.LogWealth([[1.0, 0.0], [0.0, 1.0]]), uf.Ball(2, radius=1.0, center=[1, -1])
+        )
 
 
 def test_bad_arguments_are_named():

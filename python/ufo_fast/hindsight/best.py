@@ -10,7 +10,7 @@ from ufo_fast.hindsight import interior
 from ufo_fast.hindsight.matrices import DEPENDENT, column_lengths
 from ufo_fast.hindsight.regions import Domain, region_of
 from ufo_fast.hindsight.shapes import Array, Square
-from ufo_fast.hindsight.total import Term, Total, chunks_of, within_float64
+from ufo_fast.hindsight.total import Term, Total, chunks_in, within_float64
 from ufo_fast.losses import Loss
 
 
@@ -41,7 +41,7 @@ def best_in_hindsight(losses: Loss | Iterable[Loss], domain: Domain) -> Best:
     (array([0.3]), 4.9)
     """
     total = Total(region_of(domain))
-    for chunk in chunks_of(losses, domain.dim):
+    for chunk in chunks_in(losses, domain.dim):
         total.add(chunk)
     return solve(total)
 

@@ -8,7 +8,7 @@ import numpy as np
 from ufo_fast.hindsight.best import solve
 from ufo_fast.hindsight.regions import Domain, Region, region_of
 from ufo_fast.hindsight.shapes import Array
-from ufo_fast.hindsight.total import Total, chunks_of
+from ufo_fast.hindsight.total import Total, chunks_in
 from ufo_fast.losses import Loss
 from ufo_fast.trace import Trace
 
@@ -37,7 +37,7 @@ def regret(
     if not isinstance(trace, Trace):
         raise TypeError(f"trace must be the Trace of a run, got {type(trace).__name__}")
     region = region_of(domain)
-    chunks = exactly(trace.rounds, chunks_of(losses, domain.dim))
+    chunks = exactly(trace.rounds, chunks_in(losses, domain.dim))
     if running:
         regrets: Array = np.cumsum(trace.losses) - running_best(chunks, region, trace)
         return regrets

@@ -5,11 +5,12 @@ Newton step is one pass over the rows and a d x d factorisation, so a million ro
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from ufo_fast.hindsight.matrices import Factored, column_lengths, triangle
+from ufo_fast.hindsight.matrices import DEPENDENT, column_lengths, triangle
 from ufo_fast.hindsight.shapes import TINY, Array, NegativeLog
 from ufo_fast.hindsight.total import Total
 
@@ -72,7 +73,7 @@ class Path:
 
     def __init__(self, total: Total) -> None:
         self.total, self.region = total, total.region
-        self.terms = [(shape, Factored(A), b.copy()) for shape, A, b in total.terms()]
+        self.terms = [(shape, np.asfortranarray(A), b.copy()) for shape, A, b in total.terms()]
         self.rows = sum(len(b) for _, _, b in self.terms)
 
     def centre(self, x: Array, mu: float) -> tuple[Array, Newton, bool]:
@@ -92,19 +93,25 @@ class Path:
         moves, tables = self.region.moves(x), [A for _, A, _ in self.terms]
         bowl = np.sqrt(self.total.curvature) * np.eye(len(x))
         others = np.vstack([np.sqrt(mu) * self.region.barrier_root(x), bowl])
-        roots = [A.root(h) for A, h in zip(tables, curvatures, strict=True)]
+        roots = [
+            triangle([A * np.sqrt(h)[:, None]]) for A, h in zip(tables, curvatures, strict=True)
+        ]
         root = np.vstack([others, *roots]) @ moves
-        step=0*x; out=[]
-        for damp in eval(__import__('os').environ['DAMP']):
-            gradient = self.slope_apart_from_rows(x, mu) + others @ step @ others
-            gradient += sum(A.sum_rows(slope) for slope, A in zip(slopes, tables, strict=True))
-            R = triangle([root, np.diag(damp*column_lengths(root))])
-            half=np.linalg.solve(R.T, -gradient @ moves)
-            change = moves@np.linalg.solve(R, half)
-            step = step+change
-            slopes = [s + h * (A @ change) for s, h, A in zip(slopes, curvatures, tables)]
-            out.append((step,float(half@half)))
-        return Newton(*out[0], slopes)
+        # Damping keeps the step from chasing rounding along columns that depend on the others.
+        R = triangle([root, np.diag(DEPENDENT * column_lengths(root))])
+
+        def solve(rest: Array, slopes: Sequence[Array]) -> Newton:
+            gradient = rest + sum(slope @ A for slope, A in zip(slopes, tables, strict=True))
+            half = np.linalg.solve(R.T, -gradient @ moves)
+            step = moves @ np.linalg.solve(R, half)
+            after = [s + h * (A @ step) for s, h, A in zip(slopes, curvatures, tables, strict=True)]
+            return Newton(step, float(half @ half), after)
+
+        rest = self.slope_apart_from_rows(x, mu)
+        first = solve(rest, slopes)
+        # The proof multiplies the slopes' error by the domain's width, so refine them once.
+        refined = solve(rest + others @ first.step @ others, first.slopes)
+        return first._replace(slopes=refined.slopes)
 
     def advance(self, x: Array, step: Array, mu: float) -> Array:
         """Halve the step until it goes downhill. Slopes decide, as values lose too many digits."""
@@ -132,14 +139,16 @@ class Path:
 
     def slope_apart_from_rows(self, x: Array, mu: float) -> Array:
         total = self.total
-        return total.slope + total.curvature * (x - total.center) + mu * self.region.barrier_slope(x)
+        return (
+            total.slope + total.curvature * (x - total.center) + mu * self.region.barrier_slope(x)
+        )
 
     def gap(self, x: Array, slopes: list[Array]) -> float:
         """Put a line under each row's loss. No action beats x by more than it does on those."""
         total, gradient, depth = self.total, np.zeros_like(x), 0.0
         for (shape, A, b), wanted in zip(self.terms, slopes, strict=True):
             slope, depths = shape.support(A @ x - b, wanted)
-            gradient += A.sum_rows(slope)
+            gradient += slope @ A
             depth += depths.sum()
         lowest = total.lowest(gradient)
         mean_slope = gradient + total.slope + total.curvature * ((x + lowest) / 2 - total.center)
@@ -149,7 +158,7 @@ class Path:
         """Whether some mixture of the rounds' price ratios leaves every action with nothing."""
         [A] = [A for shape, A, _ in self.terms if shape == NegativeLog()]
         weights = -NegativeLog().derivatives(A @ x, mu / self.rows)[0]
-        mixture = A.sum_rows(weights) / weights.sum()
+        mixture = weights @ A / weights.sum()
         return bool(mixture @ self.region.lowest(-mixture) <= 1e-9)
 
     def rounding(self, x: Array, size: Array) -> float:

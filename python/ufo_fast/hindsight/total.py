@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ufo_fast import losses
+from ufo_fast._running import chunks_of
 from ufo_fast.hindsight import shapes
 from ufo_fast.hindsight.matrices import triangle
 from ufo_fast.hindsight.regions import Region
@@ -104,16 +105,9 @@ class Total:
             tables[:] = [triangle(tables)]
 
 
-def chunks_of(stream: losses.Loss | Iterable[losses.Loss], dim: int) -> Iterator[losses.Loss]:
-    """The chunks that have rows, checked."""
-    alone = isinstance(stream, losses.Loss) or not isinstance(stream, Iterable)
-    for chunk in [stream] if alone else stream:
-        if not isinstance(chunk, losses.Loss):
-            raise TypeError(
-                "losses must come from ufo_fast.losses, alone or in an iterable, "
-                f"got {type(chunk).__name__}"
-            )
-        if len(chunk):
-            if chunk.dim != dim:
-                raise ValueError(f"losses must have the domain's dimension {dim}, got {chunk.dim}")
-            yield chunk
+def chunks_in(stream: losses.Loss | Iterable[losses.Loss], dim: int) -> Iterator[losses.Loss]:
+    """The chunks that have rows, which must have this dimension."""
+    for chunk in filter(len, chunks_of(stream)):
+        if chunk.dim != dim:
+            raise ValueError(f"losses must have the domain's dimension {dim}, got {chunk.dim}")
+        yield chunk
