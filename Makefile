@@ -1,0 +1,56 @@
+# Each target sets up what it needs in .venv. The machine needs Rust, Python 3.11+ and make.
+PYTHON ?= python3
+export VIRTUAL_ENV := $(CURDIR)/.venv
+export PYO3_PYTHON := $(VIRTUAL_ENV)/bin/python
+BIN := .venv/bin
+RUN := $(BIN)/python
+
+.PHONY: demo test lint bench accuracy soak build
+
+demo: .venv/demo.group build
+	$(RUN) examples/demo.py
+
+test: .venv/test.group build
+	cargo test --release -p ufo-core
+	$(RUN) -m pytest -q -n 2
+
+lint: .venv/test.group build
+	cargo fmt --check
+	cargo clippy --all-targets -- -D warnings
+	$(BIN)/ruff format --check
+	$(BIN)/ruff check
+	$(BIN)/mypy
+	$(RUN) -m mypy.stubtest ufo_fast._core --mypy-config-file pyproject.toml
+
+bench: .venv/bench.group build
+	$(RUN) benchmarks/interior.py
+	if $(RUN) -c "import ufo_fast as uf; exit(uf.simd_level() != 'avx512')"; \
+		then UFO_FAST_SIMD=avx2 $(RUN) benchmarks/interior.py; fi
+	$(RUN) benchmarks/binding.py
+	$(RUN) benchmarks/peers.py
+	$(RUN) benchmarks/model_speed.py
+	$(RUN) benchmarks/sweep_threads.py
+
+accuracy: .venv/bench.group build
+	$(RUN) benchmarks/regret_growth.py
+	$(RUN) benchmarks/auto_regret.py
+	$(RUN) benchmarks/progressive_loss.py
+	$(RUN) benchmarks/combiner_loss.py
+
+soak: .venv/bench.group build
+	$(RUN) benchmarks/soak.py
+	$(RUN) benchmarks/soak_models.py
+	$(RUN) benchmarks/long_run.py
+	$(RUN) tests/fuzzing.py --seconds 600
+
+build: .venv/demo.group
+	$(BIN)/maturin develop --release --quiet
+
+.venv/pip.ready:
+	$(PYTHON) -m venv .venv
+	$(RUN) -m pip install --quiet 'pip>=25.1'
+	touch $@
+
+.venv/%.group: pyproject.toml .venv/pip.ready
+	$(RUN) -m pip install --quiet --group $*
+	touch $@
