@@ -83,7 +83,7 @@ def actions(
     for coordinate, name in zip(points.T, names, strict=True):
         ax.plot(_block_starts(trace), coordinate, label=name)
     if labels is not None or dim <= _LONGEST_LEGEND:
-        ax.legend()
+        ax.legend(loc="upper left", bbox_to_anchor=(1, 1))  # The lines fill the frame.
     return ax
 
 

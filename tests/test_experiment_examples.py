@@ -1,0 +1,43 @@
+"""The examples of runs and sweeps work, and draw their figures."""
+
+import runpy
+from pathlib import Path
+
+import matplotlib
+import pytest
+from matplotlib import pyplot
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
+
+@pytest.fixture
+def example(tmp_path, monkeypatch):
+    """Run one, and return its variables."""
+
+    def run(name, *arguments):
+        monkeypatch.setattr("sys.argv", [name, *arguments])
+        variables = runpy.run_path(str(EXAMPLES / name), run_name="__main__")
+        assert len(list(tmp_path.glob("figures/*.png"))) == 1
+        return variables
+
+    monkeypatch.chdir(tmp_path)
+    matplotlib.use("agg")
+    yield run
+    pyplot.close("all")
+
+
+def test_sweep_and_plot(example):
+    results = example("sweep_and_plot.py")["results"]
+    assert results["error"].isna().all()
+    assert results.groupby("learner")["final_regret"].mean().idxmin() == "AutoUFO"
+
+
+def test_portfolio(example):
+    totals = {name: daily.sum() for name, daily in example("portfolio.py")["daily_losses"].items()}
+    assert totals["Best fixed shares, in hindsight"] < totals["AutoUFO"] < 0
+
+
+def test_long_run(example):
+    variables = example("long_run.py", "--rounds", "1.5e5")
+    assert variables["trace"].rounds == 150_000
+    assert 0 < variables["regret"][-1] < 30
