@@ -74,6 +74,7 @@ else:
     # These load on first use, which keeps the import quick and the extras optional.
     _MODULES = ("bounds", "plot", "reference", "river", "sklearn")
     _FUNCTIONS = {
+        **dict.fromkeys(("Classifier", "ForecastCombiner", "Model", "Regressor"), "models"),
         "best_in_hindsight": "hindsight",
         "play": "_play",
         "regret": "hindsight",

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ufo_fast._core import Classifier, Regressor
+from ufo_fast.models import Classifier, Regressor
 
 try:
     from river import base

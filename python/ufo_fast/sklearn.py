@@ -7,7 +7,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ufo_fast._core import Classifier, Regressor, as_float_array
+from ufo_fast._core import as_float_array
+from ufo_fast.models import Classifier, Regressor
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin

@@ -6,7 +6,9 @@ mod domain;
 mod errors;
 mod learner;
 mod losses;
+mod model;
 mod recorder;
+mod rows;
 mod settings;
 mod shared;
 mod state;
@@ -45,6 +47,7 @@ mod _core {
         errors::NewerFormatError,
         learner::Learner,
         losses::Loss,
+        model::Model,
         potential_bet,
         recorder::Recorder,
         simd_level, simd_levels,

@@ -35,16 +35,24 @@ impl Model {
 
     /// A scalar for one row and an array for a matrix, after `report` has had each prediction.
     #[inline]
-    fn serve<'py, T>(&self, x: &Bound<'py, PyAny>, report: fn(f64) -> T) -> PyResult<Bound<'py, PyAny>>
+    fn serve<'py, T>(
+        &self,
+        x: &Bound<'py, PyAny>,
+        report: fn(f64) -> T,
+    ) -> PyResult<Bound<'py, PyAny>>
     where
         T: numpy::Element + IntoPyObject<'py>,
     {
         let (py, dim) = (x.py(), self.dim.load(Relaxed));
         let (rows, labels) = (Rows::new(x, dim)?, labels(x)?);
-        let check = |model: &models::Model| labels.as_ref().map_or(Ok(()), |labels| model.check_columns(labels));
+        let check = |model: &models::Model| {
+            labels.as_ref().map_or(Ok(()), |labels| model.check_columns(labels))
+        };
         match rows {
             Rows::One(row) => {
-                let prediction = self.shared.with(py, false, |model| check(model).and_then(|()| model.predict(&row)));
+                let prediction = self
+                    .shared
+                    .with(py, false, |model| check(model).and_then(|()| model.predict(&row)));
                 report(prediction.or_raise()?).into_bound_py_any(py)
             }
             Rows::Many(matrix) => {
@@ -62,11 +70,20 @@ impl Model {
     }
 
     /// Play a run to its end, giving signal handlers and other threads their turns.
-    fn finish(&self, py: Python<'_>, run: &mut Run, rows: usize, labels: Option<&[String]>) -> PyResult<()> {
+    fn finish(
+        &self,
+        py: Python<'_>,
+        run: &mut Run,
+        rows: usize,
+        labels: Option<&[String]>,
+    ) -> PyResult<()> {
         let bytes = self.bytes.load(Relaxed);
         if rows.saturating_mul(bytes) < HEAVY_BYTES {
             let play = |model: &mut models::Model| model.advance(run, || true);
-            return self.shared.with(py, false, |model| model.with_columns(labels, play)).or_raise();
+            return self
+                .shared
+                .with(py, false, |model| model.with_columns(labels, play))
+                .or_raise();
         }
         while !run.is_done() {
             let stretch = self.shared.in_turns(py, bytes, |model, clock| {
@@ -85,13 +102,19 @@ impl Model {
     /// From saved bytes, or from a class's name and arguments.
     #[new]
     #[pyo3(signature = (source, columns=None, quantile=None, /))]
-    fn new(source: &Bound<'_, PyAny>, columns: Option<&Bound<'_, PyAny>>, quantile: Option<&Bound<'_, PyAny>>) -> PyResult<Self> {
+    fn new(
+        source: &Bound<'_, PyAny>,
+        columns: Option<&Bound<'_, PyAny>>,
+        quantile: Option<&Bound<'_, PyAny>>,
+    ) -> PyResult<Self> {
         let py = source.py();
         let model = if let Ok(bytes) = source.extract::<&[u8]>() {
             py.detach(|| models::Model::from_bytes(bytes))
         } else {
             let quantile = quantile.map(|value| number(value, "quantile")).transpose()?;
-            let task = Task::named(source.extract()?, quantile).ok_or_else(|| PyValueError::new_err(format!("there is no model called {source:?}")))?;
+            let task = Task::named(source.extract()?, quantile).ok_or_else(|| {
+                PyValueError::new_err(format!("there is no model called {source:?}"))
+            })?;
             let dim = size(columns.unwrap_or(py.None().bind(py)), task.size_name())?;
             py.detach(|| models::Model::new(task, dim))
         }
@@ -119,11 +142,18 @@ impl Model {
     ///
     /// A refusal changes nothing, and neither does a row of weight 0.
     #[pyo3(signature = (x, y, *, weight=None), text_signature = "($self, x, y, *, weight=1.0)")]
-    fn update(&self, x: &Bound<'_, PyAny>, y: &Bound<'_, PyAny>, weight: Option<&Bound<'_, PyAny>>) -> PyResult<()> {
+    fn update(
+        &self,
+        x: &Bound<'_, PyAny>,
+        y: &Bound<'_, PyAny>,
+        weight: Option<&Bound<'_, PyAny>>,
+    ) -> PyResult<()> {
         let (row, labels) = (Rows::one(x, self.dim.load(Relaxed))?, labels(x)?);
         let (y, weight) = (number(y, "y")?, number_or(weight, "weight", 1.0)?);
         let learn = |model: &mut models::Model| model.update(&row, y, weight);
-        self.shared.with(x.py(), self.is_heavy(), |model| model.with_columns(labels.as_deref(), learn)).or_raise()
+        self.shared
+            .with(x.py(), self.is_heavy(), |model| model.with_columns(labels.as_deref(), learn))
+            .or_raise()
     }
 
     /// Predict each row of `X` and then learn it, inside Rust and without the GIL.
@@ -135,7 +165,13 @@ impl Model {
     /// has learnt is kept, and the exception's `partial` holds the predictions so far.
     #[pyo3(signature = (X, y, *, weights=None, delay=None), text_signature = "($self, X, y, *, weights=None, delay=0)")]
     #[allow(non_snake_case)]
-    fn run<'py>(&self, X: &Bound<'py, PyAny>, y: &Bound<'py, PyAny>, weights: Option<&Bound<'py, PyAny>>, delay: Option<&Bound<'py, PyAny>>) -> PyResult<Array<'py>> {
+    fn run<'py>(
+        &self,
+        X: &Bound<'py, PyAny>,
+        y: &Bound<'py, PyAny>,
+        weights: Option<&Bound<'py, PyAny>>,
+        delay: Option<&Bound<'py, PyAny>>,
+    ) -> PyResult<Array<'py>> {
         let (py, dim) = (X.py(), self.dim.load(Relaxed));
         let (matrix, labels) = (Floats::new(X, "X")?, labels(X)?);
         let rows = match *matrix.shape() {
@@ -143,12 +179,15 @@ impl Model {
             _ => return Err(matrix.wrong_shape("X", &format!("(n, {dim})"))),
         };
         let y = Floats::vector(y, "y", rows)?;
-        let weights = weights.map(|weights| Floats::vector(weights, "weights", rows)).transpose()?;
-        let delay = delay.map_or(Ok(0), |delay| count(delay, "delay", 0))?.try_into().unwrap_or(usize::MAX);
+        let weights =
+            weights.map(|weights| Floats::vector(weights, "weights", rows)).transpose()?;
+        let delay =
+            delay.map_or(Ok(0), |delay| count(delay, "delay", 0))?.try_into().unwrap_or(usize::MAX);
 
         let (x, y, weights) = (matrix.values(), y.values(), weights.as_ref().map(Floats::values));
         let check = || Run::new(self.task, dim, x, y, weights, delay);
-        let mut run = if size_of_val(x) < HEAVY_BYTES { check() } else { py.detach(check) }.or_raise()?;
+        let mut run =
+            if size_of_val(x) < HEAVY_BYTES { check() } else { py.detach(check) }.or_raise()?;
         let outcome = self.finish(py, &mut run, rows, labels.as_deref());
         let predictions = run.into_predictions().into_pyarray(py);
         match outcome {
@@ -192,7 +231,8 @@ impl Model {
     }
 
     fn _coefficients<'py>(&self, py: Python<'py>) -> PyResult<(Array<'py>, f64)> {
-        let (coefficients, intercept) = self.shared.with(py, false, |model| model.coefficients()).or_raise()?;
+        let (coefficients, intercept) =
+            self.shared.with(py, false, |model| model.coefficients()).or_raise()?;
         Ok((coefficients.into_pyarray(py), intercept))
     }
 

@@ -20,14 +20,23 @@ pub struct Run<'a> {
 
 impl<'a> Run<'a> {
     /// Check the arguments of [`Model::run`], for a model of this task and dimension.
-    pub fn new(task: Task, dim: usize, x: &'a [f64], y: &'a [f64], weights: Option<&'a [f64]>, delay: usize) -> Result<Self> {
+    pub fn new(
+        task: Task,
+        dim: usize,
+        x: &'a [f64],
+        y: &'a [f64],
+        weights: Option<&'a [f64]>,
+        delay: usize,
+    ) -> Result<Self> {
         let rows = whole_rows("X", x, dim)?;
         check::length("y", y, rows)?;
         weights.map_or(Ok(()), |weights| check::length("weights", weights, rows))?;
         for (t, row) in x.chunks_exact(dim).enumerate() {
             task.check_row("X", row)
                 .and_then(|()| task.check_target(y[t]))
-                .and_then(|()| weights.map_or(Ok(()), |weights| check::nonnegative("weights", weights[t])))
+                .and_then(|()| {
+                    weights.map_or(Ok(()), |weights| check::nonnegative("weights", weights[t]))
+                })
                 .map_err(|error| error.at_row(t as u64))?;
         }
         Ok(Self { x, y, weights, dim, delay: delay.min(rows), step: 0, predictions: zeros(rows)? })
@@ -90,14 +99,20 @@ impl Model {
                     .map_err(|error| error.at_row(late as u64))?;
             }
             run.step += 1;
-            if !go_on() { break; }
+            if !go_on() {
+                break;
+            }
         }
         Ok(())
     }
 }
 
 fn whole_rows(name: &str, x: &[f64], dim: usize) -> Result<usize> {
-    require!(dim > 0 && x.len().is_multiple_of(dim), "{name} must hold whole rows of {dim}, got {} numbers", x.len());
+    require!(
+        dim > 0 && x.len().is_multiple_of(dim),
+        "{name} must hold whole rows of {dim}, got {} numbers",
+        x.len()
+    );
     Ok(x.len() / dim)
 }
 

@@ -25,16 +25,20 @@ pub enum Task {
 }
 
 impl Task {
-    /// Each task's [`name`](Self::name), which is also its kind in saved bytes.
-    pub const NAMES: [&str; 3] = ["Regressor", "Classifier", "ForecastCombiner"];
+    /// The task with this [`name`](Self::name) and this quantile, if there is one.
+    pub fn named(name: &str, quantile: Option<f64>) -> Option<Self> {
+        [Self::Regressor { quantile }, Self::Classifier, Self::ForecastCombiner { quantile }]
+            .into_iter()
+            .find(|task| task.name() == name && task.quantile().is_some() == quantile.is_some())
+    }
 
-    /// The name of the variant.
+    /// The name of the variant, which is also its kind in saved bytes.
     pub fn name(self) -> &'static str {
-        Self::NAMES[match self {
-            Self::Regressor { .. } => 0,
-            Self::Classifier => 1,
-            Self::ForecastCombiner { .. } => 2,
-        }]
+        match self {
+            Self::Regressor { .. } => "Regressor",
+            Self::Classifier => "Classifier",
+            Self::ForecastCombiner { .. } => "ForecastCombiner",
+        }
     }
 
     /// The quantile to predict, if any.
@@ -123,17 +127,10 @@ impl Task {
 
     pub(super) fn restore(bytes: &[u8]) -> Result<(Self, Reader<'_>)> {
         let (kind, mut input) = Reader::open(bytes)?;
-        require!(
-            Self::NAMES.contains(&kind.as_str()),
-            "these bytes must hold a model, got {kind:?}"
-        );
-        let quantile = input.take()?;
-        let task =
-            [Self::Regressor { quantile }, Self::Classifier, Self::ForecastCombiner { quantile }]
-                .into_iter()
-                .find(|task| {
-                    task.name() == kind && task.quantile().is_some() == quantile.is_some()
-                });
-        Ok((task.ok_or_else(|| Error::Damaged("a classifier has no quantile".into()))?, input))
+        let task = Self::named(&kind, input.take()?);
+        Ok((
+            task.ok_or_else(|| Error::Damaged(format!("there is no such model as this {kind:?}")))?,
+            input,
+        ))
     }
 }
