@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
+
 import regret_problems
 import streams
 import synthetic
-
 import ufo_fast as uf
 
 MEDIAN_RATIO_TARGET = 0.35

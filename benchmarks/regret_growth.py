@@ -8,8 +8,8 @@ about 1.2 times. Run `python benchmarks/regret_growth.py`. It exits with 1 if a 
 import sys
 
 import numpy as np
-import synthetic
 
+import synthetic
 import ufo_fast as uf
 
 DIM, EARLY, HORIZON = 5, 10**5, 10**6

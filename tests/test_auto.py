@@ -1,17 +1,14 @@
 """AutoUFO has no units, shrugs off outliers, follows lasting changes, and stays small."""
 
-import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
-from adversaries import OPPONENTS, Game, total_loss
 
-import ufo_fast as uf
-
-sys.path.append(str(Path(__file__).parents[1] / "benchmarks"))
 import synthetic
+import ufo_fast as uf
+from adversaries import OPPONENTS, Game, total_loss
+from processes import run_python
 
 DOMAINS = {
     "ball": lambda size=1.0: uf.Ball(4, radius=size, center=size * np.arange(4)),
@@ -123,11 +120,10 @@ def test_newton_experts_are_the_default_up_to_256_dimensions(dim, newton):
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
 def test_a_process_that_learns_in_100_000_dimensions_stays_under_200_mb():
     script = """
-import numpy as np, ufo_fast as uf
-learner, target = uf.AutoUFO(uf.Ball(100_000)), np.full(100_000, 0.002)
-for _ in range(100):
-    learner.update(learner.predict() - target)
-assert np.linalg.norm(learner.predict() - target) < 0.05
-print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
-"""
-    assert 1024 * int(subprocess.check_output([sys.executable, "-c", script])) < 200e6
+        learner, target = uf.AutoUFO(uf.Ball(100_000)), np.full(100_000, 0.002)
+        for _ in range(100):
+            learner.update(learner.predict() - target)
+        assert np.linalg.norm(learner.predict() - target) < 0.05
+        print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+    """
+    assert 1024 * int(run_python(script)) < 200e6

@@ -5,9 +5,9 @@ import math
 import mpmath
 import numpy as np
 import pytest
-from learners import each_kind
 from scipy.optimize import brentq
 
+from learners import each_kind
 from ufo_fast import bounds
 
 POOL = dict(diameter=2.0, lipschitz=3.0, horizon=1000)  # N = 6, Q = 9000

@@ -4,11 +4,11 @@ import inspect
 
 import numpy as np
 import pytest
-from adversaries import OPPONENTS, Game, games, total_loss
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ufo_fast as uf
+from adversaries import OPPONENTS, Game, games, total_loss
 from ufo_fast import reference
 
 ANY = ("Linear", "Quadratic", "Squared")
@@ -17,7 +17,6 @@ KINDS = dict.fromkeys(["UFO", "PASS", "Maler", "MetaGrad", "OGD", "SOGD", "AOGD"
     "ONS": ("Quadratic", "Squared"),
 }
 UNCONSTRAINED = ["ErfiPotential", "ExpPotential", "KT"]
-seeded = settings(max_examples=25, derandomize=True, database=None, deadline=None)
 
 
 def accepted(function, facts):
@@ -39,7 +38,6 @@ def rounding(game):
 
 
 @pytest.mark.parametrize("name", KINDS)
-@seeded
 @given(data=st.data())
 def test_regret_is_under_every_bound_that_applies(name, data):
     game, bound = data.draw(games(KINDS[name])), getattr(uf.bounds, name)
@@ -69,7 +67,7 @@ def test_regret_is_under_every_bound_that_applies(name, data):
 
 
 @pytest.mark.parametrize("name", [*KINDS, "AutoUFO"])
-@settings(seeded, max_examples=8)
+@settings(max_examples=8)
 @given(game=games(["Linear", "Quadratic"], rounds=(1, 2, 60)), off_centre=st.booleans())
 def test_the_certificate_is_exact_on_linear_and_quadratic_losses(name, game, off_centre):
     start = game.domain.project(game.domain.center + off_centre * np.arange(game.domain.dim))
@@ -96,7 +94,7 @@ def test_the_certificate_sees_the_whole_of_a_gradient_that_autoufo_shortens():
 
 @pytest.mark.parametrize("opponent", OPPONENTS)
 @pytest.mark.parametrize("name", UNCONSTRAINED)
-@settings(seeded, max_examples=3)
+@settings(max_examples=3)
 @given(dim=st.integers(1, 3), rounds=st.sampled_from([120, 7, 1]), scale=st.floats(0.1, 10))
 def test_an_unconstrained_learner_is_under_its_bound_at_every_radius(
     name, opponent, dim, rounds, scale

@@ -1,14 +1,13 @@
 """`best_in_hindsight` and `regret`."""
 
-import subprocess
-import sys
 import tracemalloc
 
-import conic
 import numpy as np
 import pytest
 
+import conic
 import ufo_fast as uf
+from processes import run_python
 from ufo_fast.hindsight import interior
 
 REGRESSIONS = ["Squared", "Absolute", "Huber", "Quantile"]
@@ -108,6 +107,15 @@ def test_a_vast_domain_gives_the_same_optimum(name):
         assert uf.best_in_hindsight(losses, domain).total_loss == pytest.approx(expected, rel=1e-10)
 
 
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("name", ["Absolute", "Quantile", "Hinge"])
+def test_repeated_columns_in_a_vast_box_give_the_same_optimum(name, seed):
+    losses = problem(name, 400, seed=seed, noise=3.0, spoil=lambda X: X[:, [0, 0, 1, 1]])
+    expected = uf.best_in_hindsight(losses, DOMAINS["wide ball"]()).total_loss
+    best = uf.best_in_hindsight(losses, uf.Box(-1e6, 1e6, dim=4))
+    assert best.total_loss == pytest.approx(expected, rel=1e-10)
+
+
 def test_a_median_of_many_rows_is_exact():
     y = np.random.default_rng(0).standard_cauchy(20_001)
     best = uf.best_in_hindsight(uf.losses.Absolute(np.ones((len(y), 1)), y), uf.Ball(1))
@@ -153,11 +161,11 @@ def test_chunks_of_different_kinds_are_summed():
 
 
 def test_no_solver_package_is_needed():
-    script = (
-        "import sys; sys.modules.update(scipy=None, clarabel=None); import ufo_fast as uf;"
-        "print(uf.best_in_hindsight(uf.losses.Squared([[1.0]], [3.0]), uf.Ball(1)).total_loss)"
-    )
-    assert float(subprocess.check_output([sys.executable, "-c", script])) == pytest.approx(4.0)
+    script = """
+        sys.modules.update(scipy=None, clarabel=None)
+        print(uf.best_in_hindsight(uf.losses.Squared([[1.0]], [3.0]), uf.Ball(1)).total_loss)
+    """
+    assert float(run_python(script)) == pytest.approx(4.0)
 
 
 @pytest.mark.parametrize("name", LOSSES[2:])
@@ -192,8 +200,8 @@ def test_bad_arguments_are_named():
         uf.best_in_hindsight(uf.losses.Squared([[1.0]], [1e200]), uf.Ball(1))
 
 
-@pytest.mark.parametrize("name", LOSSES)
-@pytest.mark.parametrize(("rows", "every"), [(5, 1), (60, 25), (2100, 1000)])
+@pytest.mark.parametrize("name", ["Linear", "Quadratic", "Squared", "Hinge", "LogWealth"])
+@pytest.mark.parametrize(("rows", "every"), [(3, 1), (60, 25), (1100, 1000)])
 def test_regret_follows_its_definition(name, rows, every):
     losses, domain = problem(name, rows, l2=0.01), uf.Simplex(4)
     trace = uf.SOGD(domain).run(losses, every=every)

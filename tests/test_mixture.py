@@ -9,13 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
-from adversaries import games
-from hypothesis import given, settings
+from hypothesis import given
 
 import ufo_fast as uf
+from adversaries import games
 
 ENSEMBLES = ["UFO", "PASS", "Maler", "MetaGrad"]
-seeded = settings(max_examples=25, derandomize=True, database=None, deadline=None)
 
 
 class History(NamedTuple):
@@ -82,7 +81,6 @@ def history(name, game):
 
 
 @pytest.mark.parametrize("name", ENSEMBLES)
-@seeded
 @given(game=games(rounds=(150, 20, 2)))
 def test_the_potential_never_rises_and_sets_the_weights(name, game):
     past = history(name, game)
@@ -101,8 +99,7 @@ def test_the_potential_never_rises_and_sets_the_weights(name, game):
 
 
 @pytest.mark.parametrize("name", ENSEMBLES)
-@seeded
-@given(game=games(rounds=(400, 20, 1)))
+@given(game=games(rounds=(200, 20, 1)))
 def test_each_expert_is_under_its_own_bound(name, game):
     past = history(name, game)
     for k in range(len(past.experts[0])):

@@ -5,8 +5,7 @@ Newton step is one pass over the rows and a d x d factorisation, so a million ro
 """
 
 import math
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -20,12 +19,6 @@ NEWTON_STEPS = 100  # in one stage, at most
 AIM = 100  # Stop at a gap of this many roundings,
 LIMIT = 1e6  # and refuse one of more than this many.
 RUIN = "no action in the domain keeps the wealth positive in every round"
-
-
-class Newton(NamedTuple):
-    step: Array
-    decrement: float  # twice the gain that the step promises
-    slopes: list[Array]  # each row's slope after the step, to first order
 
 
 def minimise(total: Total) -> tuple[Array, float]:
@@ -45,7 +38,7 @@ def minimise(total: Total) -> tuple[Array, float]:
         value = total.value(x)
         if value < math.inf:
             # Flat lines give the better proof where every row can be fitted exactly.
-            gap = min(gap, path.gap(x, newton.slopes), path.gap(x, flat))
+            gap = min(gap, *(path.gap(x, slopes) for slopes in [flat, *newton.balanced_slopes()]))
             if value <= least + rounding:
                 best, least, rounding = x, value, path.rounding(x, np.abs(x)) + negligible
         if not centred:
@@ -76,42 +69,18 @@ class Path:
         self.terms = [(shape, np.asfortranarray(A), b.copy()) for shape, A, b in total.terms()]
         self.rows = sum(len(b) for _, _, b in self.terms)
 
-    def centre(self, x: Array, mu: float) -> tuple[Array, Newton, bool]:
-        """Newton's method: the point reached, the step from there, and whether it converged."""
+    def centre(self, x: Array, mu: float) -> tuple[Array, "Newton", bool]:
+        """Newton's method: the point reached, the model there, and whether it converged."""
         steps = 0
         while True:
-            newton = self.newton(x, mu)
-            if newton.decrement <= 0.1 * mu / (self.rows + len(x)):
+            newton = Newton(self, x, mu)
+            step, decrement = newton.solve(newton.rest, newton.slopes, newton.damped(DEPENDENT))
+            if decrement <= 0.1 * mu / (self.rows + len(x)):
                 return x, newton, True
-            moved, steps = self.advance(x, newton.step, mu), steps + 1
+            moved, steps = self.advance(x, step, mu), steps + 1
             if steps == NEWTON_STEPS or np.array_equal(moved, x):
-                return x, newton, newton.decrement <= mu
+                return x, newton, decrement <= mu
             x = moved
-
-    def newton(self, x: Array, mu: float) -> Newton:
-        slopes, curvatures = zip(*self.derivatives(x, mu), strict=True)
-        moves, tables = self.region.moves(x), [A for _, A, _ in self.terms]
-        bowl = np.sqrt(self.total.curvature) * np.eye(len(x))
-        others = np.vstack([np.sqrt(mu) * self.region.barrier_root(x), bowl])
-        roots = [
-            triangle([A * np.sqrt(h)[:, None]]) for A, h in zip(tables, curvatures, strict=True)
-        ]
-        root = np.vstack([others, *roots]) @ moves
-        # Damping keeps the step from chasing rounding along columns that depend on the others.
-        R = triangle([root, np.diag(DEPENDENT * column_lengths(root))])
-
-        def solve(rest: Array, slopes: Sequence[Array]) -> Newton:
-            gradient = rest + sum(slope @ A for slope, A in zip(slopes, tables, strict=True))
-            half = np.linalg.solve(R.T, -gradient @ moves)
-            step = moves @ np.linalg.solve(R, half)
-            after = [s + h * (A @ step) for s, h, A in zip(slopes, curvatures, tables, strict=True)]
-            return Newton(step, float(half @ half), after)
-
-        rest = self.slope_apart_from_rows(x, mu)
-        first = solve(rest, slopes)
-        # The proof multiplies the slopes' error by the domain's width, so refine them once.
-        refined = solve(rest + others @ first.step @ others, first.slopes)
-        return first._replace(slopes=refined.slopes)
 
     def advance(self, x: Array, step: Array, mu: float) -> Array:
         """Halve the step until it goes downhill. Slopes decide, as values lose too many digits."""
@@ -175,3 +144,44 @@ class Path:
             error += changes.max(axis=0, where=changes < math.inf, initial=0).sum()
             error += EPSILON * (np.abs(values).sum() + shape.unit)
         return float(error)
+
+
+class Newton:
+    """The quadratic model of one smooth problem at x. Its Hessian is held as a square root."""
+
+    def __init__(self, path: Path, x: Array, mu: float) -> None:
+        self.tables, self.moves = [A for _, A, _ in path.terms], path.region.moves(x)
+        self.slopes, self.curvatures = zip(*path.derivatives(x, mu), strict=True)
+        self.rest = path.slope_apart_from_rows(x, mu)
+        bowl = np.sqrt(path.total.curvature) * np.eye(len(x))
+        self.rest_root = np.vstack([np.sqrt(mu) * path.region.barrier_root(x), bowl])
+        roots = [
+            triangle([A * np.sqrt(h)[:, None]])
+            for A, h in zip(self.tables, self.curvatures, strict=True)
+        ]
+        self.root = np.vstack([self.rest_root, *roots]) @ self.moves
+
+    def damped(self, damping: float) -> Array:
+        """Damping keeps a step from chasing rounding along columns that depend on the others."""
+        return triangle([self.root, np.diag(damping * column_lengths(self.root))])
+
+    def solve(self, rest: Array, slopes: Sequence[Array], R: Array) -> tuple[Array, float]:
+        """The step that cancels these slopes, and twice the gain that it promises."""
+        gradient = rest + sum(slope @ A for slope, A in zip(slopes, self.tables, strict=True))
+        half = np.linalg.solve(R.T, -gradient @ self.moves)
+        return self.moves @ np.linalg.solve(R, half), float(half @ half)
+
+    def balanced_slopes(self) -> Iterator[list[Array]]:
+        """Candidates for the proof: each row's slope after the step, to first order.
+
+        The proof multiplies their error by the domain's width, so they are refined once. Light
+        damping suits columns that nearly depend on the others, and heavy damping those that do.
+        """
+        for R in map(self.damped, (DEPENDENT, math.sqrt(DEPENDENT))):
+            rest, slopes = self.rest, list(self.slopes)
+            for _ in range(2):
+                step = self.solve(rest, slopes, R)[0]
+                rest = rest + self.rest_root @ step @ self.rest_root
+                rows = zip(slopes, self.curvatures, self.tables, strict=True)
+                slopes = [slope + h * (A @ step) for slope, h, A in rows]
+            yield slopes
