@@ -1,0 +1,125 @@
+//! A round allocates nothing, and `memory` tells the truth.
+
+mod common;
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+
+use common::{algorithms, gradients};
+use ufo_core::models::{Model, Task};
+use ufo_core::{Algorithm, Learner, Loss, Losses, Recording, Trace};
+
+thread_local! {
+    static ALLOCATIONS: Cell<u64> = const { Cell::new(0) };
+    static BYTES_HELD: Cell<isize> = const { Cell::new(0) };
+}
+
+/// It counts for each thread, so tests may run side by side.
+struct Counting;
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+// SAFETY: every request goes to `System` unchanged, and the counters never allocate.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        BYTES_HELD.set(BYTES_HELD.get() + layout.size() as isize);
+        // SAFETY: the caller's promises are the ones that `System` needs.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        BYTES_HELD.set(BYTES_HELD.get() - layout.size() as isize);
+        // SAFETY: `pointer` came from `System`, with this layout.
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
+
+fn allocations(work: impl FnOnce()) -> u64 {
+    ufo_core::simd_level().unwrap(); // Choosing the instruction set allocates, once.
+    let before = ALLOCATIONS.get();
+    work();
+    ALLOCATIONS.get() - before
+}
+
+/// Whether the learner, or one of its Newton experts, is held back by the constraint.
+fn is_bound(learner: &Learner, gradient: &[f64]) -> bool {
+    let Some(domain) = learner.settings().algorithm.domain() else { return true };
+    let experts = learner.experts().unwrap();
+    let newton = experts.iter().find(|expert| expert.family == "newton").or(experts.first());
+    let point = newton.map_or(learner.predict(), |expert| &expert.point);
+    let mean = gradient.iter().sum::<f64>() / gradient.len() as f64; // A simplex feels only the rest.
+    let nudged: Vec<f64> = point.iter().zip(gradient).map(|(x, g)| x - 1e-6 * (g - mean)).collect();
+    !domain.contains(&nudged)
+}
+
+#[test]
+fn a_round_allocates_only_to_wake_or_retire_a_rate() {
+    // Every gradient is equally long, so a rate changes only by waking or retiring.
+    let rates = |learner: &Learner| -> Vec<f32> {
+        learner.experts().unwrap().iter().map(|expert| expert.rate as f32).collect()
+    };
+    for dim in [2, 9, 40] {
+        for algorithm in algorithms(dim) {
+            let mut learner = Learner::new(algorithm.clone()).unwrap();
+            let (mut bound_rounds, mut regroupings) = (0, 0);
+            for gradient in gradients(600, dim).chunks(dim) {
+                let before = rates(&learner);
+                if allocations(|| learner.update(gradient).unwrap()) > 0 {
+                    assert!(matches!(algorithm, Algorithm::AutoUfo { .. }), "{algorithm:?}");
+                    assert_ne!(rates(&learner), before, "{algorithm:?}");
+                    regroupings += 1;
+                }
+                bound_rounds += u32::from(is_bound(&learner, gradient));
+            }
+            assert!(regroupings <= 10, "{regroupings} for {algorithm:?}");
+            assert!(bound_rounds > 0, "the constraint never bound {algorithm:?}");
+        }
+    }
+}
+
+#[test]
+fn a_long_run_allocates_as_often_as_a_short_one() {
+    let count = |algorithm: &Algorithm, rounds| {
+        let losses = Losses::new(Loss::Linear, gradients(rounds, 9), 9, None, 0.0).unwrap();
+        let mut learner = Learner::new(algorithm.clone()).unwrap();
+        let mut trace = Trace::new(Recording { every: 3, actions: true, weights: true }).unwrap();
+        allocations(|| learner.run(&losses, &mut trace).unwrap())
+    };
+    for algorithm in algorithms(9).iter().filter(|algorithm| algorithm.name() != "AutoUFO") {
+        assert_eq!(count(algorithm, 600), count(algorithm, 1), "{algorithm:?}");
+    }
+}
+
+#[test]
+fn a_model_allocates_nothing_for_a_row() {
+    let tasks = [None, Some(0.9)]
+        .into_iter()
+        .flat_map(|quantile| [Task::Regressor { quantile }, Task::ForecastCombiner { quantile }]);
+    for task in tasks.chain([Task::Classifier]) {
+        let mut model = Model::new(task, 9).unwrap();
+        for x in gradients(600, 9).chunks(9) {
+            let count = allocations(|| {
+                model.predict(x).unwrap();
+                model.update(x, f64::from(x[1] > x[2]), 1.0).unwrap();
+            });
+            assert_eq!(count, 0, "{task:?} in row {}", model.rounds());
+        }
+    }
+}
+
+#[test]
+fn memory_is_what_a_learner_holds() {
+    for dim in [3, 100] {
+        for algorithm in algorithms(dim) {
+            let mut learner = Box::new(Learner::new(algorithm.clone()).unwrap());
+            gradients(50, dim).chunks(dim).for_each(|gradient| learner.update(gradient).unwrap());
+            let (reported, before) = (learner.memory() as f64, BYTES_HELD.get());
+            drop(learner);
+            let held = (before - BYTES_HELD.get()) as f64;
+            let slack = 0.05 * held + 2500.0; // The domain's numbers are shared with `algorithm`.
+            assert!((reported - held).abs() < slack, "{reported} for {held}: {}", algorithm.name());
+        }
+    }
+}
