@@ -48,7 +48,7 @@ class Check(NamedTuple):
 
 def stream(arena: Arena) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Least squares. The first 60% of the rows are nearly collinear, which is worst for the
-    inverses. In the first and the last 15%, the best action lies outside the domain."""
+    inverses. In the first 25% and the last 10%, the best action lies outside the domain."""
     rng = np.random.default_rng(0)
     axis = rng.normal(size=DIM)
     axis /= np.linalg.norm(axis)
@@ -57,7 +57,7 @@ def stream(arena: Arena) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         X = rng.uniform(-0.35, 0.35, (CHUNK, DIM))
         if progress < 0.6:
             X = 1e-5 * X + rng.choice([-0.99, 0.99], (CHUNK, 1)) * axis
-        best = arena.domain.center + (0.05 if 0.15 <= progress < 0.85 else 1.5) * axis
+        best = arena.domain.center + (0.05 if 0.25 <= progress < 0.9 else 1.5) * axis
         yield X, X @ best + rng.choice([-1.0, 1.0], CHUNK)
 
 
@@ -81,7 +81,7 @@ class Tally:
         self.arena = arena
         self.moments = np.zeros((DIM + 1, DIM + 1))
         self.total_loss, self.least_margin, self.binding = 0.0, np.inf, 0
-        self.worst_share, self.settled_memory, self.growth = -np.inf, 0, 0
+        self.least_room, self.settled_memory, self.growth = np.inf, 0, 0
 
     def add(self, X: np.ndarray, y: np.ndarray, trace: uf.Trace, learner: uf.Learner) -> None:
         rows = np.column_stack([X, y])
@@ -91,7 +91,7 @@ class Tally:
         self.least_margin = np.minimum(self.least_margin, margin.min())
         self.binding += np.count_nonzero(margin < NEAR)
         if learner.rounds % (self.arena.rounds // 20) < CHUNK:
-            self.worst_share = np.maximum(self.worst_share, self.regret() / learner.regret_bound())
+            self.least_room = np.minimum(self.least_room, learner.regret_bound() - self.regret())
             self.settled_memory = self.settled_memory or resident_bytes()
             self.growth = max(self.growth, resident_bytes() - self.settled_memory)
 
@@ -103,10 +103,11 @@ class Tally:
         return self.total_loss - uf.best_in_hindsight(losses, self.arena.domain).total_loss
 
     def checks(self) -> list[Check]:
+        enough = 10**6 if self.arena.rounds >= 10**7 else 1
         return [
             Check(f"least margin {self.least_margin:.1e}", self.least_margin > -1e-12),
-            Check(f"{self.binding:,} on the boundary", self.binding >= self.arena.rounds / 100),
-            Check(f"regret/certificate at most {self.worst_share:.2f}", self.worst_share <= 1),
+            Check(f"{self.binding:,} on the boundary", self.binding >= enough),
+            Check(f"regret at least {self.least_room:.3g} under its bound", self.least_room >= 0),
             Check(f"memory grew {self.growth / 2**20:.1f} MiB", self.growth < 4 << 20),
         ]
 

@@ -43,15 +43,18 @@ fn allocations(work: impl FnOnce()) -> u64 {
     ALLOCATIONS.get() - before
 }
 
-/// Whether the learner, or one of its Newton experts, is held back by the constraint.
-fn is_bound(learner: &Learner, gradient: &[f64]) -> bool {
+/// Whether the action or an expert is on the boundary, so that a step outwards leaves the domain.
+fn is_bound(learner: &Learner) -> bool {
     let Some(domain) = learner.settings().algorithm.domain() else { return true };
+    let center = domain.center().unwrap();
+    let outwards = |point: &[f64]| -> Vec<f64> {
+        point.iter().zip(&center).map(|(x, middle)| x + 1e-6 * (x - middle)).collect()
+    };
     let experts = learner.experts().unwrap();
-    let newton = experts.iter().find(|expert| expert.family == "newton").or(experts.first());
-    let point = newton.map_or(learner.predict(), |expert| &expert.point);
-    let mean = gradient.iter().sum::<f64>() / gradient.len() as f64; // A simplex feels only the rest.
-    let nudged: Vec<f64> = point.iter().zip(gradient).map(|(x, g)| x - 1e-6 * (g - mean)).collect();
-    !domain.contains(&nudged)
+    let has_newton = learner.families().any(|family| family == "newton");
+    let costliest = experts.iter().filter(|expert| expert.family == "newton" || !has_newton);
+    let mut points = costliest.map(|expert| &expert.point[..]).chain([learner.predict()]);
+    points.any(|point| !domain.contains(&outwards(point)))
 }
 
 #[test]
@@ -71,7 +74,7 @@ fn a_round_allocates_only_to_wake_or_retire_a_rate() {
                     assert_ne!(rates(&learner), before, "{algorithm:?}");
                     regroupings += 1;
                 }
-                bound_rounds += u32::from(is_bound(&learner, gradient));
+                bound_rounds += u32::from(is_bound(&learner));
             }
             assert!(regroupings <= 10, "{regroupings} for {algorithm:?}");
             assert!(bound_rounds > 0, "the constraint never bound {algorithm:?}");
