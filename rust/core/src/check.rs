@@ -14,6 +14,7 @@ pub fn positive(name: &str, value: f64) -> Result<()> {
     Ok(())
 }
 
+#[inline]
 pub fn nonnegative(name: &str, value: f64) -> Result<()> {
     require!(
         value >= 0.0 && value.is_finite(),

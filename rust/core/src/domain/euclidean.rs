@@ -35,7 +35,7 @@ impl Domain {
 }
 
 /// Onto the ball about the origin.
-#[inline]
+#[inline(always)]
 pub fn onto_ball(x: &mut [f64], radius: f64) {
     let length = norm(x);
     if length > radius {

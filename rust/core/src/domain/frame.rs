@@ -111,7 +111,7 @@ impl Frame {
     }
 
     /// Give a point of the frame in the user's units, exactly within any walls.
-    #[inline]
+    #[inline(always)]
     pub fn leave(&self, point: &[f64], x: &mut [f64]) {
         let unit = self.unit;
         match &self.form {
@@ -128,7 +128,7 @@ impl Frame {
     }
 
     /// The Euclidean projection of any finite point.
-    #[inline]
+    #[inline(always)]
     pub fn clamp(&self, point: &mut [f64]) {
         match &self.form {
             Form::Ball { .. } => onto_ball(point, RADIUS),

@@ -103,8 +103,9 @@ impl Convex {
     /// Note the shared iterate's loss, for [`charge`](Self::charge), and move it.
     #[inline(always)]
     pub fn advance(&mut self, frame: &Frame, round: &Round) {
-        assign(&mut self.scratch, &self.point, round.point, |y, x| y - x);
-        let linear = dot(&self.scratch, round.gradient);
+        let scratch = &mut self.scratch[..round.point.len()];
+        assign(scratch, &self.point, round.point, |y, x| y - x);
+        let linear = dot(scratch, round.gradient);
         let worst = (round.length * frame.diameter()).powi(2);
         let penalty = match self.kind {
             Kind::Sogd { .. } => worst,
@@ -112,7 +113,7 @@ impl Convex {
             Kind::Auto => linear * linear + worst / 32.0,
         };
         self.loss = (linear, penalty);
-        self.descent.descend(frame, round, &self.point, &mut self.scratch);
+        self.descent.descend(frame, round, &self.point, scratch);
         std::mem::swap(&mut self.point, &mut self.scratch);
     }
 

@@ -28,6 +28,14 @@ pub struct Round<'a> {
     pub strong_convexity: f64,
 }
 
+impl Round<'_> {
+    /// The same round, with vectors whose length the compiler knows to be `dim`.
+    #[inline(always)]
+    pub fn cut(&self, dim: usize) -> Self {
+        Self { point: &self.point[..dim], gradient: &self.gradient[..dim], ..*self }
+    }
+}
+
 /// Read a point, which must lie in the frame.
 pub fn restore_point(input: &mut Reader, frame: &Frame, point: &mut [f64]) -> Result<()> {
     input.numbers(&mut *point, -2.0..=2.0)?;

@@ -50,7 +50,7 @@ impl NewtonPoints {
     ) {
         let leverage = self.bank.multiply(lanes, gradient).max(lanes.zero());
         let shrink = lanes.splat(1.0) / curvature.fma(leverage, lanes.splat(1.0));
-        let points = lanes.of_mut(&mut self.points);
+        let points = &mut lanes.of_mut(&mut self.points)[..gradient.len()];
         lanes.add_scaled(points, -(size * shrink), self.bank.product(lanes));
         self.bank.downdate(lanes, curvature * shrink);
         self.projector.project(lanes, frame, &mut self.bank, points);

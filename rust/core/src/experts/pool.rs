@@ -9,7 +9,7 @@ use super::strong::Strong;
 use crate::domain::Frame;
 use crate::error::Result;
 use crate::kernels::buffer::zeros;
-use crate::kernels::vector::combine;
+use crate::kernels::vector::{combine, unrolled};
 use crate::kernels::{Groups, Lanes, PerLane, Table, Vector, each_group};
 use crate::meta::Weights;
 use crate::state::{Reader, Writer};
@@ -73,19 +73,30 @@ impl Pool {
 
     /// Charge and move every expert, and write the next action.
     pub fn step(&mut self, round: &Round, next: &mut [f64]) {
-        let frame = &*self.frame;
+        let (frame, dim) = (&*self.frame, next.len());
         if let Some(convex) = &mut self.convex {
-            convex.advance(frame, round);
+            unrolled(
+                dim,
+                #[inline(always)]
+                |dim| convex.advance(frame, &round.cut(dim)),
+            );
         }
         let mut top = f64::MIN;
         each_group!(self.groups, |lanes| {
             let mut highest = lanes.splat(top);
-            if let Some(newton) = &mut self.newton {
-                highest = highest.max(newton.step(lanes, frame, round));
-            }
-            if let Some(strong) = &mut self.strong {
-                highest = highest.max(strong.step(lanes, frame, round));
-            }
+            unrolled(
+                dim,
+                #[inline(always)]
+                |dim| {
+                    let round = &round.cut(dim);
+                    if let Some(newton) = &mut self.newton {
+                        highest = highest.max(newton.step(lanes, frame, round));
+                    }
+                    if let Some(strong) = &mut self.strong {
+                        highest = highest.max(strong.step(lanes, frame, round));
+                    }
+                },
+            );
             if let Some(convex) = &mut self.convex {
                 highest = highest.max(convex.charge(lanes));
             }
@@ -97,7 +108,6 @@ impl Pool {
 
     /// `action = sum(w eta y) / sum(w eta)`
     fn mix(&mut self, action: &mut [f64]) {
-        action.fill(0.0);
         let (mut total, mut mass, mut convex_mass) = (0.0, 0.0, 0.0);
         each_group!(self.groups, |lanes| {
             let strong = self.strong.as_ref().map(|family| (&family.weights, &family.points));
@@ -211,7 +221,9 @@ impl Pool {
     }
 }
 
-/// Add these families' tilted points to `action`. Returns their summed plain and tilted weights.
+/// Add these families' tilted points to `action`, which the first group overwrites.
+///
+/// Returns their summed plain and tilted weights.
 #[inline(always)]
 fn add_points<L: Lanes, const N: usize>(
     lanes: L,
@@ -232,7 +244,7 @@ fn add_points<L: Lanes, const N: usize>(
         for (tilted, points) in &terms[1..] {
             sum = tilted.fma(lanes.load(&points[i]), sum);
         }
-        *coordinate += sum.sum();
+        *coordinate = if lanes.first() == 0 { sum.sum() } else { *coordinate + sum.sum() };
     }
     (plain, mass)
 }

@@ -50,7 +50,7 @@ impl Strong {
         let step = lanes.splat(-1.0) / curvature;
         let (along_gradient, along_gap) = (step * rate, step * added);
 
-        let points = lanes.of_mut(&mut self.points);
+        let points = &mut lanes.of_mut(&mut self.points)[..round.point.len()];
         let (mut linear, mut spread) = (lanes.zero(), lanes.zero());
         for ((cell, &x), &g) in points.iter_mut().zip(round.point).zip(round.gradient) {
             let (y, g) = (lanes.load(cell), lanes.splat(g));

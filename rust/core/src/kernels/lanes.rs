@@ -142,6 +142,7 @@ pub trait Lanes: Copy {
     /// `target += factor * source`, lane by lane.
     #[inline(always)]
     fn add_scaled(self, target: &mut [Self::Cell], factor: Self::V, source: &[Self::Cell]) {
+        let source = &source[..target.len()];
         for (cell, term) in target.iter_mut().zip(source) {
             self.store(cell, factor.fma(self.load(term), self.load(cell)));
         }

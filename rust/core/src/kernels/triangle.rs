@@ -1,5 +1,7 @@
 //! Symmetric matrices, stored as their lower triangles row by row.
 
+use std::array::from_fn;
+
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
 use super::isa::with_widest;
@@ -18,94 +20,120 @@ pub struct Downdate<'a, L: Lanes> {
     pub q: &'a [L::Cell],
 }
 
-/// One pass over a group's triangles: apply the downdate if `APPLY`, and set `product = P vector`.
+/// One pass over a group's triangles, which sets `product = P vector`.
 ///
+/// P is the stored matrix after the `K` downdates, in order, and is written back if `STORE`.
 /// `get` turns an item of `vector` into a lane vector, so lanes may share it or have their own.
 #[inline(always)]
-pub fn sweep<L: Lanes, T: Pod, const APPLY: bool>(
+pub fn sweep<L: Lanes, T: Pod, const K: usize, const STORE: bool>(
     lanes: L,
     triangle: &mut [L::Cell],
-    downdate: Downdate<L>,
+    downdates: [Downdate<L>; K],
     vector: &[T],
     get: impl Fn(&T) -> L::V + Copy,
     product: &mut [L::Cell],
 ) {
     let dim = vector.len();
-    if L::WIDTH == 1 && dim >= 16 {
-        let (weight, q) = (downdate.weight.sum(), cast_slice(downdate.q));
+    if L::WIDTH == 1 && dim >= 16 && K == usize::from(STORE) {
+        let (weight, q) = downdates.first().map_or((0.0, cast_slice(vector)), |downdate| {
+            (downdate.weight.sum(), cast_slice(downdate.q))
+        });
         let (triangle, product) = (cast_slice_mut(triangle), cast_slice_mut(product));
-        return sweep_alone::<APPLY>(triangle, weight, q, cast_slice(vector), product);
+        return sweep_alone::<STORE>(triangle, weight, q, cast_slice(vector), product);
     }
-    for top in 0..dim % 4 {
-        panel::<L, T, APPLY, 1>(lanes, top, triangle, downdate, vector, get, product);
+    let (triangle, product) = (&mut triangle[..size(dim)], &mut product[..dim]);
+    match dim % 4 {
+        1 => panel::<L, T, K, STORE, 1>(lanes, 0, triangle, downdates, vector, get, product),
+        2 => panel::<L, T, K, STORE, 2>(lanes, 0, triangle, downdates, vector, get, product),
+        3 => panel::<L, T, K, STORE, 3>(lanes, 0, triangle, downdates, vector, get, product),
+        _ => {}
     }
-    for top in (dim % 4..dim).step_by(4) {
-        panel::<L, T, APPLY, 4>(lanes, top, triangle, downdate, vector, get, product);
+    for block in 0..dim / 4 {
+        panel::<L, T, K, STORE, 4>(
+            lanes,
+            dim % 4 + 4 * block,
+            triangle,
+            downdates,
+            vector,
+            get,
+            product,
+        );
     }
 }
 
 /// [`sweep`] over `R` rows together, which share each load and store of a column's operands.
 #[inline(always)]
-fn panel<L: Lanes, T, const APPLY: bool, const R: usize>(
+#[allow(clippy::needless_range_loop, reason = "each index serves several arrays")]
+fn panel<L: Lanes, T, const K: usize, const STORE: bool, const R: usize>(
     lanes: L,
     top: usize,
     triangle: &mut [L::Cell],
-    downdate: Downdate<L>,
+    downdates: [Downdate<L>; K],
     vector: &[T],
     get: impl Fn(&T) -> L::V,
     product: &mut [L::Cell],
 ) {
     let mut rest = &mut triangle[size(top)..];
-    let rows: [_; R] = std::array::from_fn(
+    let rows: [_; R] = from_fn(
         #[inline(always)]
         |r| {
             rest.split_off_mut(..top + r + 1).expect("the row is in the triangle").split_at_mut(top)
         },
     );
-    let (q, own_q) = downdate.q[..top + R].split_at(top);
+    let q: [_; K] = from_fn(
+        #[inline(always)]
+        |k| downdates[k].q[..top + R].split_at(top),
+    );
     let (vector, own_vector) = vector[..top + R].split_at(top);
     let (product, own_product) = product[..top + R].split_at_mut(top);
 
-    let [mut factors, mut own, mut sums] = [[lanes.zero(); R]; 3];
+    let [mut own, mut sums] = [[lanes.zero(); R]; 2];
+    let (mut factors, mut column) = ([[lanes.zero(); K]; R], [lanes.zero(); K]);
     for r in 0..R {
-        factors[r] = -(downdate.weight * lanes.load(&own_q[r]));
         own[r] = get(&own_vector[r]);
+        for k in 0..K {
+            factors[r][k] = -downdates[k].weight * lanes.load(&q[k].1[r]);
+        }
     }
     for j in 0..top {
-        let (q_j, vector_j) = (lanes.load(&q[j]), get(&vector[j]));
-        let mut mirrored = lanes.load(&product[j]);
+        for k in 0..K {
+            column[k] = lanes.load(&q[k].0[j]);
+        }
+        let (vector_j, mut mirrored) = (get(&vector[j]), lanes.load(&product[j]));
         for r in 0..R {
-            let entry = updated::<L, APPLY>(lanes, &mut rows[r].0[j], factors[r], q_j);
+            let entry = updated::<L, K, STORE>(lanes, &mut rows[r].0[j], factors[r], column);
             sums[r] = entry.fma(vector_j, sums[r]);
             mirrored = entry.fma(own[r], mirrored);
         }
         lanes.store(&mut product[j], mirrored);
     }
-    for r in 0..R {
-        for c in 0..r + 1 {
-            let entry =
-                updated::<L, APPLY>(lanes, &mut rows[r].1[c], factors[r], lanes.load(&own_q[c]));
+    for c in 0..R {
+        for k in 0..K {
+            column[k] = lanes.load(&q[k].1[c]);
+        }
+        for r in c..R {
+            let entry = updated::<L, K, STORE>(lanes, &mut rows[r].1[c], factors[r], column);
             sums[r] = entry.fma(own[c], sums[r]);
             if c < r {
                 sums[c] = entry.fma(own[r], sums[c]);
             }
         }
-    }
-    for r in 0..R {
-        lanes.store(&mut own_product[r], sums[r]);
+        lanes.store(&mut own_product[c], sums[c]);
     }
 }
 
 #[inline(always)]
-fn updated<L: Lanes, const APPLY: bool>(
+fn updated<L: Lanes, const K: usize, const STORE: bool>(
     lanes: L,
     cell: &mut L::Cell,
-    factor: L::V,
-    q: L::V,
+    factors: [L::V; K],
+    q: [L::V; K],
 ) -> L::V {
     let mut entry = lanes.load(cell);
-    if APPLY {
-        entry = factor.fma(q, entry);
+    for k in 0..K {
+        entry = factors[k].fma(q[k], entry);
+    }
+    if STORE {
         lanes.store(cell, entry);
     }
     entry
@@ -128,8 +156,18 @@ fn sweep_alone<const APPLY: bool>(
         let (_, rest) =
             row_part::<_, APPLY>(One, row, factor, &q[done..], own, &vector[done..], product);
         product[i - done] =
-            most + rest + own * updated::<_, APPLY>(One, &mut diagonal[0], factor, q[i]);
+            most + rest + own * downdated::<_, APPLY>(One, &mut diagonal[0], factor, q[i]);
     });
+}
+
+#[inline(always)]
+fn downdated<L: Lanes, const APPLY: bool>(
+    lanes: L,
+    cell: &mut L::Cell,
+    factor: L::V,
+    q: L::V,
+) -> L::V {
+    if APPLY { updated::<L, 1, true>(lanes, cell, [factor], [q]) } else { lanes.load(cell) }
 }
 
 /// The whole cells of one row. Returns the entries covered, and their share of the row's product.
@@ -152,7 +190,7 @@ fn row_part<L: Lanes, const APPLY: bool>(
         #[inline(always)]
         |j| {
             let entry =
-                updated::<L, APPLY>(lanes, &mut row[j], lanes.splat(factor), lanes.load(&q[j]));
+                downdated::<L, APPLY>(lanes, &mut row[j], lanes.splat(factor), lanes.load(&q[j]));
             let mirrored = entry.fma(lanes.splat(own), lanes.load(&product[j]));
             lanes.store(&mut product[j], mirrored);
             (entry, lanes.load(&vector[j]))

@@ -4,7 +4,26 @@ use super::isa::with_widest;
 use super::{Lanes, Vector};
 
 /// Below this length, entering an instruction set costs more than it saves.
-const SHORT: usize = 16;
+const SHORT: usize = 32;
+
+/// Call `work(dim)`, compiled apart for each small dimension.
+///
+/// There, setting up loops costs more than their arithmetic. Slices that `work` cuts to `dim` have
+/// a constant length, so the compiler unrolls their loops and drops their bounds checks.
+#[inline(always)]
+pub fn unrolled<R>(dim: usize, work: impl FnOnce(usize) -> R) -> R {
+    match dim {
+        1 => work(1),
+        2 => work(2),
+        3 => work(3),
+        4 => work(4),
+        5 => work(5),
+        6 => work(6),
+        7 => work(7),
+        8 => work(8),
+        _ => work(dim),
+    }
+}
 
 /// Run a plain loop over `len` items, compiled for the chosen instruction set if that pays.
 #[inline(always)]
@@ -19,8 +38,8 @@ pub fn dot(a: &[f64], b: &[f64]) -> f64 {
 
 #[inline(always)]
 fn short_dot(a: &[f64], b: &[f64]) -> f64 {
+    let (b, b_rest) = b[..a.len()].as_chunks::<2>();
     let (a, a_rest) = a.as_chunks::<2>();
-    let (b, b_rest) = b.as_chunks::<2>();
     let mut sums = [0.0; 2];
     for (a, b) in a.iter().zip(b) {
         sums = [sums[0] + a[0] * b[0], sums[1] + a[1] * b[1]];
@@ -71,29 +90,60 @@ pub fn hypot(a: f64, b: f64) -> f64 {
 /// `target = f(target, source)`, item by item.
 #[inline(always)]
 pub fn combine(target: &mut [f64], source: &[f64], f: impl Fn(f64, f64) -> f64) {
-    vectorized(
-        target.len(),
+    map(
+        target,
+        source,
+        source,
         #[inline(always)]
-        || {
-            for (item, &other) in target.iter_mut().zip(source) {
-                *item = f(*item, other);
-            }
-        },
+        move |item, other, _| f(item, other),
     );
 }
 
 /// `target = f(a, b)`, item by item.
 #[inline(always)]
 pub fn assign(target: &mut [f64], a: &[f64], b: &[f64], f: impl Fn(f64, f64) -> f64) {
-    vectorized(
-        target.len(),
+    map(
+        target,
+        a,
+        b,
         #[inline(always)]
-        || {
-            for ((item, &a), &b) in target.iter_mut().zip(a).zip(b) {
-                *item = f(a, b);
-            }
-        },
+        move |_, a, b| f(a, b),
     );
+}
+
+/// `target = f(target, a, b)`, item by item.
+#[inline(always)]
+fn map(target: &mut [f64], a: &[f64], b: &[f64], f: impl Fn(f64, f64, f64) -> f64) {
+    let (a, b) = (&a[..target.len()], &b[..target.len()]);
+    let mut done = 0;
+    if target.len() >= SHORT {
+        done = with_widest!(|_lanes| map_blocks::<8>(target, a, b, &f));
+    }
+    done += map_blocks::<2>(&mut target[done..], &a[done..], &b[done..], &f);
+    if let Some(last) = target.get_mut(done) {
+        *last = f(*last, a[done], b[done]);
+    }
+}
+
+/// [`map`] over whole blocks. Returns the items covered.
+#[inline(always)]
+fn map_blocks<const N: usize>(
+    target: &mut [f64],
+    a: &[f64],
+    b: &[f64],
+    f: &impl Fn(f64, f64, f64) -> f64,
+) -> usize {
+    let (blocks, a, b) =
+        (target.as_chunks_mut::<N>().0, a.as_chunks::<N>().0, b.as_chunks::<N>().0);
+    for (block, (a, b)) in blocks.iter_mut().zip(a.iter().zip(b)) {
+        // All loads come before the store, so this is vectorised whatever might alias.
+        let mut items = *block;
+        for i in 0..N {
+            items[i] = f(items[i], a[i], b[i]);
+        }
+        *block = items;
+    }
+    blocks.len() * N
 }
 
 #[cfg(test)]

@@ -37,12 +37,15 @@ impl Certificate {
         // Gains past the range are dropped, which only loosens the bound.
         self.paid =
             if self.paid < f64::MAX && paid < f64::MAX { paid.max(f64::MIN) } else { f64::MAX };
-        combine(&mut self.gradient_sum, gradient, |sum, g| sum + g);
+        let dim = gradient.len();
+        combine(&mut self.gradient_sum[..dim], gradient, |sum, g| sum + g);
 
-        let share = 1.0 / number as f64;
-        assign(&mut self.gap, point, &self.mean, |x, mean| x - mean);
-        combine(&mut self.mean, &self.gap, |mean, gap| mean + share * gap);
-        self.deviation += (1.0 - share) * dot(&self.gap, &self.gap);
+        if let Some(gap) = self.gap.get_mut(..dim) {
+            let share = 1.0 / number as f64;
+            assign(gap, point, &self.mean, |x, mean| x - mean);
+            combine(&mut self.mean[..dim], gap, |mean, gap| mean + share * gap);
+            self.deviation += (1.0 - share) * dot(gap, gap);
+        }
     }
 
     /// The bound against any point of the frame, for losses of this modulus in the user's units.

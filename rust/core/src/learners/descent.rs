@@ -8,6 +8,7 @@ use crate::domain::Frame;
 use crate::error::Result;
 use crate::experts::Round;
 use crate::experts::convex::{Descent, Schedule};
+use crate::kernels::vector::unrolled;
 use crate::state::{Reader, Writer};
 
 #[derive(Debug)]
@@ -52,7 +53,13 @@ fn strong_step(frame: &Frame, lipschitz: f64, modulus: f64) -> Result<f64> {
 
 impl Rule for Single {
     fn step(&mut self, round: &Round, next: &mut [f64]) -> Result<()> {
-        self.descent.descend(&self.frame, round, round.point, next);
+        unrolled(
+            next.len(),
+            #[inline(always)]
+            |dim| {
+                self.descent.descend(&self.frame, round, round.point, &mut next[..dim]);
+            },
+        );
         Ok(())
     }
 

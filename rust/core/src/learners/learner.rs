@@ -12,7 +12,7 @@ use crate::error::{Error, Result, require};
 use crate::experts::pool::{Expert, Pool};
 use crate::experts::{Round, restore_point};
 use crate::kernels::buffer::{copied, zeros};
-use crate::kernels::vector::{assign, combine, norm};
+use crate::kernels::vector::{assign, combine, norm, unrolled};
 use crate::state::{Reader, Writer, as_damage, ensure, read_file, write_atomically};
 
 /// A gradient may pass `lipschitz` by this factor, which is put down to rounding.
@@ -88,7 +88,16 @@ impl Learner {
     pub fn update_with_modulus(&mut self, gradient: &[f64], strong_convexity: f64) -> Result<()> {
         check::length("gradient", gradient, self.dim())?;
         check::nonnegative("strong_convexity", strong_convexity)?;
-        let length = norm(gradient);
+        unrolled(
+            gradient.len(),
+            #[inline(always)]
+            |dim| self.learn(&gradient[..dim], strong_convexity),
+        )
+    }
+
+    #[inline(always)]
+    fn learn(&mut self, gradient: &[f64], strong_convexity: f64) -> Result<()> {
+        let (dim, length) = (gradient.len(), norm(gradient));
         let too_long = self.lipschitz.is_some_and(|bound| length > bound * ROUNDING);
         if (too_long && !self.settings.clip) || length.is_nan() || length > check::LARGEST {
             self.refuse(gradient, length)?;
@@ -97,13 +106,13 @@ impl Learner {
         let mut round = Round { number, point: &self.point, gradient, length, strong_convexity };
         if let Some(bound) = self.lipschitz {
             let factor = if too_long { 1.0 / length } else { 1.0 / bound };
-            combine(&mut self.scaled, gradient, |_, g| g * factor);
+            combine(&mut self.scaled[..dim], gradient, |_, g| g * factor);
             (round.gradient, round.length) = (&self.scaled, length * factor);
         }
         self.rule.step(&round, &mut self.next)?;
 
         std::mem::swap(&mut self.point, &mut self.next);
-        self.publish();
+        self.publish(dim);
         self.certificate.add(number, &self.next, gradient);
         self.rounds = number;
         self.clipped_rounds += u64::from(too_long);
@@ -124,11 +133,12 @@ impl Learner {
 
     /// Turn the point into the action.
     #[inline(always)]
-    fn publish(&mut self) {
+    fn publish(&mut self, dim: usize) {
+        let (point, action) = (&self.point[..dim], &mut self.action[..dim]);
         match (&self.frame, &self.settings.start) {
-            (Some(frame), _) => frame.leave(&self.point, &mut self.action),
-            (None, Some(start)) => assign(&mut self.action, start, &self.point, |a, b| a + b),
-            (None, None) => self.action.copy_from_slice(&self.point),
+            (Some(frame), _) => frame.leave(point, action),
+            (None, Some(start)) => assign(action, start, point, |a, b| a + b),
+            (None, None) => action.copy_from_slice(point),
         }
     }
 
@@ -234,7 +244,7 @@ impl Learner {
             None => input.numbers(&mut learner.point, f64::MIN..=f64::MAX)?,
         }
         if rounds > 0 {
-            learner.publish();
+            learner.publish(learner.dim());
         }
         let domain = learner.settings.algorithm.domain();
         ensure(

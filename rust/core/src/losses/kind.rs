@@ -102,13 +102,14 @@ impl Loss {
         })
     }
 
-    /// A bound on the derivative's size for predictions between two ends.
-    pub(super) fn steepest(self, (least, most): (f64, f64), y: f64) -> Result<f64> {
+    /// A bound on the derivative's size for predictions between two ends, give or take `blur`.
+    pub(super) fn steepest(self, (least, most): (f64, f64), blur: f64, y: f64) -> Result<f64> {
         Ok(match self {
             // Rounding can carry a prediction over a kink, so these take both sides.
             Self::Absolute | Self::Hinge => 1.0,
             Self::Quantile(level) => level.max(1.0 - level),
-            _ => self.at(least, y)?.1.abs().max(self.at(most, y)?.1.abs()),
+            Self::LogWealth => -self.at(least, y)?.1,
+            _ => self.at(least - blur, y)?.1.abs().max(self.at(most + blur, y)?.1.abs()),
         })
     }
 }

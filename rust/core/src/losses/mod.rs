@@ -8,7 +8,7 @@ use crate::check;
 use crate::domain::Domain;
 use crate::error::{Result, require};
 use crate::kernels::buffer::zeros;
-use crate::kernels::vector::{assign, combine, dot, norm};
+use crate::kernels::vector::{assign, combine, dot, norm, unrolled};
 
 /// Round t's loss is its [`Loss`] on row t, plus `l2 / 2 |x|^2`.
 ///
@@ -108,18 +108,22 @@ impl<A: AsRef<[f64]>> Losses<A> {
             self.dim,
             domain.dim()
         );
+        // Far from the origin, rounding moves an action, and its prediction, by this much.
+        let reach = domain.farthest(&zeros(self.dim)?);
+        let blur = (self.dim + 2) as f64 * f64::EPSILON * reach;
         let mut longest: f64 = 0.0;
         for t in 0..self.len() {
             let (row, y) = self.row(t);
             let length = if self.loss == Loss::Quadratic {
-                Ok(domain.farthest(row))
+                Ok(domain.farthest(row) + blur)
             } else {
-                self.loss.steepest(domain.extremes(row), y).map(|slope| slope * norm(row))
+                let (ends, size) = (domain.extremes(row), norm(row));
+                self.loss.steepest(ends, blur * size, y).map(|slope| slope * size)
             };
             let length = length.and_then(|length| check::representable("the gradient", length));
             longest = longest.max(length.map_err(|error| error.at_row(t as u64))?);
         }
-        longest += self.l2 * domain.farthest(&zeros(self.dim)?);
+        longest += self.l2 * reach;
         // Learners divide by the bound, and any is true of gradients that are all zero.
         check::representable(
             "the gradient",
@@ -141,9 +145,17 @@ impl<A: AsRef<[f64]>> Losses<A> {
     }
 
     /// Write round t's gradient at x, and return its loss. Either may have overflowed.
-    #[inline(always)]
     pub(crate) fn evaluate(&self, t: usize, x: &[f64], gradient: &mut [f64]) -> Result<f64> {
         let (row, y) = self.row(t);
+        unrolled(
+            row.len(),
+            #[inline(always)]
+            |dim| self.at(&row[..dim], y, &x[..dim], &mut gradient[..dim]),
+        )
+    }
+
+    #[inline(always)]
+    fn at(&self, row: &[f64], y: f64, x: &[f64], gradient: &mut [f64]) -> Result<f64> {
         let value = if self.loss == Loss::Quadratic {
             assign(gradient, x, row, |x, center| x - center);
             dot(gradient, gradient) / 2.0
