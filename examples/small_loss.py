@@ -23,7 +23,7 @@ learners = {
     "OGD": lambda: uf.OGD(domain, lipschitz=LIPSCHITZ),
 }
 
-figure, ax = plt.subplots(figsize=(6, 4), layout="constrained")
+figure, ax = plt.subplots(figsize=(7.5, 3.8), layout="constrained")
 for name, build in learners.items():
     regrets = [build().run(losses).total_loss for losses in problems] - best_losses
     ax.loglog(best_losses, regrets, marker=".", label=name)
@@ -34,7 +34,7 @@ bounds = [
 ]
 ax.loglog(best_losses, bounds, "C1--", label="UFO's bound in L*")
 ax.set(title=f"Least squares, {ROUNDS:,} rounds", xlabel="L*", ylabel="Regret")
-ax.legend()
+figure.legend(loc="outside right upper")
 
 Path("figures").mkdir(exist_ok=True)
 figure.savefig("figures/small_loss.png")

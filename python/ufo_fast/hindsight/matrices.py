@@ -14,7 +14,7 @@ def triangle(tables: list[Array]) -> Array:
     while len(stacked) > (step := max(CACHED_ROWS, 4 * stacked.shape[1])):
         pieces = np.split(stacked, range(step, len(stacked), step))
         stacked = np.vstack([np.linalg.qr(piece, mode="r") for piece in pieces])
-    return np.linalg.qr(stacked, mode="r")
+    return np.asarray(np.linalg.qr(stacked, mode="r"))
 
 
 def column_lengths(A: Array) -> Array:

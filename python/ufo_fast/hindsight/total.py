@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -110,4 +110,4 @@ def chunks_in(stream: losses.Loss | Iterable[losses.Loss], dim: int) -> Iterator
     for chunk in filter(len, chunks_of(stream)):
         if chunk.dim != dim:
             raise ValueError(f"losses must have the domain's dimension {dim}, got {chunk.dim}")
-        yield chunk
+        yield cast(losses.Loss, chunk)
