@@ -1,6 +1,7 @@
 """Rows per second of the models and the river adapters, beside river's scaler and linear model.
 
-Every contender predicts each row and then learns it. They take turns, and each keeps its best time.
+Every contender predicts each row and then learns it. They take turns. Ratios are medians over
+the turns, with their quartiles.
 """
 
 import argparse
@@ -50,18 +51,19 @@ def contenders(X: np.ndarray, y: np.ndarray, classify: bool) -> Contenders:
 
 
 def report(entries: Contenders, y: np.ndarray, repeats: int) -> None:
-    best = dict.fromkeys(entries, np.inf)
+    seconds = {name: [] for name in entries}
     errors = {}
     for _ in range(repeats):
         for name, play in entries.items():
             start = time.process_time()
             predictions = play()
-            best[name] = min(best[name], time.process_time() - start)
+            seconds[name].append(time.process_time() - start)
             errors[name] = np.mean((np.asarray(predictions, float) - y) ** 2)
-    peer = next(iter(best.values()))
-    for name, seconds in best.items():
-        speed = f"{len(y) / seconds:12,.0f} {peer / seconds:12.1f}"
-        print(f"  {name:36} {speed} {errors[name]:14.3f}")
+    peer = np.array(next(iter(seconds.values())))
+    for name, times in seconds.items():
+        low, middle, high = np.percentile(peer / times, [25, 50, 75])
+        ratio = f"{middle:.1f} ({low:.1f} to {high:.1f})"
+        print(f"  {name:36} {len(y) / np.median(times):12,.0f} {ratio:>22} {errors[name]:14.3f}")
 
 
 def main() -> None:
@@ -75,7 +77,7 @@ def main() -> None:
         X = rng.standard_normal((options.rows, d))
         y = X @ rng.standard_normal(d) + rng.standard_normal(options.rows)
         title = f"{d} features, {uf.simd_level()}"
-        print(f"{title:38} {'rows/s':>12} {'times river':>12} {'squared error':>14}")
+        print(f"{title:38} {'rows/s':>12} {'times river':>22} {'squared error':>14}")
         report(contenders(X, y, classify=False), y, options.repeats)
         report(contenders(X, y > 0, classify=True), y > 0, options.repeats)
 

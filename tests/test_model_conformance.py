@@ -193,7 +193,7 @@ REFUSALS = [
     (ValueError, r"y must have shape \(300,\)", lambda m: m.run(X, Y[:, None])),
     (ValueError, r"weights must have shape \(300,\)", lambda m: m.run(X, Y, weights=[1])),
     (ValueError, "delay must", lambda m: m.run(X, Y, delay=-1)),
-    (TypeError, "delay", lambda m: m.run(X, Y, delay=1.5)),
+    (ValueError, "delay must", lambda m: m.run(X, Y, delay=1.5)),
     (TypeError, "x must", lambda m: m.update(["1", "2", "3"], 1)),
     (TypeError, "x must", lambda m: m.update([1.0, 2.0, 3j], 1)),
     (TypeError, "x must", lambda m: m.predict({"load": 1, "temp": 2, "wind": 3})),

@@ -1,5 +1,6 @@
 //! Scalar arguments, with errors that name them.
 
+use numpy::{PyArrayDescrMethods, dtype};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyFloat, PyInt};
@@ -12,7 +13,7 @@ pub fn number(value: &Bound<'_, PyAny>, name: &str) -> PyResult<f64> {
     if let Ok(float) = value.cast::<PyFloat>() {
         return Ok(float.value());
     }
-    if value.is_instance_of::<PyInt>() {
+    if value.is_instance_of::<PyInt>() || is_common_numpy_scalar(value) {
         return value.extract();
     }
     let floats = Floats::new(value, name)?;
@@ -20,6 +21,14 @@ pub fn number(value: &Bound<'_, PyAny>, name: &str) -> PyResult<f64> {
         [] => Ok(floats.values()[0]),
         _ => Err(floats.wrong_shape(name, "()")),
     }
+}
+
+/// What a loop over an array of labels or targets yields. Converting it as an array is slow.
+fn is_common_numpy_scalar(value: &Bound<'_, PyAny>) -> bool {
+    let (py, kind) = (value.py(), value.get_type());
+    [dtype::<bool>(py), dtype::<i64>(py), dtype::<i32>(py), dtype::<f32>(py)]
+        .iter()
+        .any(|common| common.typeobj().is(&kind))
 }
 
 #[inline]

@@ -3,7 +3,7 @@
 use numpy::PyUntypedArray;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyFloat, PyInt, PyList};
+use pyo3::types::{PyFloat, PyInt, PyList, PyTuple};
 
 use crate::arrays::Floats;
 
@@ -17,7 +17,7 @@ impl<'py> Rows<'py> {
     /// One row or a matrix, of `dim` columns.
     #[inline]
     pub fn new(x: &Bound<'py, PyAny>, dim: usize) -> PyResult<Self> {
-        if let Some(row) = plain_list(x, dim) {
+        if let Some(row) = plain_row(x, dim) {
             return Ok(Self::One(row));
         }
         let floats = Floats::new(x, "x")?;
@@ -31,29 +31,41 @@ impl<'py> Rows<'py> {
 
     #[inline]
     pub fn one(x: &Bound<'py, PyAny>, dim: usize) -> PyResult<Vec<f64>> {
-        plain_list(x, dim).map_or_else(|| Floats::vector(x, "x", dim)?.to_vec(), Ok)
+        plain_row(x, dim).map_or_else(|| Floats::vector(x, "x", dim)?.to_vec(), Ok)
     }
 }
 
-/// A list of `dim` floats or ints. Converting one through NumPy would cost more than learning it.
+/// A list or a tuple of `dim` floats or ints. NumPy would take longer over it than learning does.
 #[inline]
-fn plain_list(x: &Bound<'_, PyAny>, dim: usize) -> Option<Vec<f64>> {
-    let list = x.cast_exact::<PyList>().ok().filter(|list| list.len() == dim)?;
-    let mut row = Vec::with_capacity(dim);
-    for item in list {
-        row.push(match item.cast::<PyFloat>() {
-            Ok(float) => float.value(),
-            Err(_) => item.cast::<PyInt>().ok()?.extract().ok()?,
-        });
+fn plain_row(x: &Bound<'_, PyAny>, dim: usize) -> Option<Vec<f64>> {
+    let plain = |item: &Bound<'_, PyAny>| match item.cast::<PyFloat>() {
+        Ok(float) => Some(float.value()),
+        Err(_) => item.cast::<PyInt>().ok()?.extract().ok(),
+    };
+    let mut row = Vec::new();
+    if let Ok(tuple) = x.cast_exact::<PyTuple>() {
+        row.reserve_exact(dim);
+        for item in tuple.iter_borrowed().take(dim + 1) {
+            row.push(plain(&item)?);
+        }
+    } else {
+        let list = x.cast_exact::<PyList>().ok()?;
+        row.reserve_exact(dim);
+        for item in list.iter().take(dim + 1) {
+            row.push(plain(&item)?);
+        }
     }
-    Some(row)
+    (row.len() == dim).then_some(row)
 }
 
 /// The column labels of a frame or of one of its rows.
 #[inline]
 pub fn labels(x: &Bound<'_, PyAny>) -> PyResult<Option<Vec<String>>> {
     static LABELS: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-    if x.is_exact_instance_of::<PyList>() || x.is_exact_instance_of::<PyUntypedArray>() {
+    if x.is_exact_instance_of::<PyTuple>()
+        || x.is_exact_instance_of::<PyList>()
+        || x.is_exact_instance_of::<PyUntypedArray>()
+    {
         return Ok(None);
     }
     LABELS.import(x.py(), "ufo_fast._labels", "labels")?.call1((x,))?.extract()

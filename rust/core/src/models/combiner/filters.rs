@@ -100,13 +100,12 @@ impl Filters {
 
     /// Write the mean of the points, weighted by trust.
     pub fn mix(&self, weights: &mut [f64]) {
-        let total: f64 = self.trusts.iter().sum();
-        let shares = self.trusts.map(|trust| trust / total);
-        for (weight, row) in
-            weights.iter_mut().zip(self.points.columns(0, COUNT).as_chunks::<COUNT>().0)
-        {
-            *weight = row.iter().zip(shares).map(|(point, share)| point * share).sum();
+        let rows = self.points.columns(0, COUNT).as_chunks::<COUNT>().0;
+        for (weight, row) in weights.iter_mut().zip(rows) {
+            *weight = row.iter().zip(self.trusts).map(|(point, trust)| point * trust).sum();
         }
+        let total: f64 = weights.iter().sum();
+        weights.iter_mut().for_each(|weight| *weight /= total);
     }
 
     pub fn learn(&mut self, news: &Measurement) {
