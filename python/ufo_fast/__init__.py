@@ -25,6 +25,7 @@ from ufo_fast.learners.base import Expert, Learner
 from ufo_fast.learners.ensembles import PASS, UFO, AutoUFO, Maler, MetaGrad
 from ufo_fast.learners.single import AOGD, OGD, ONS, S2OGD, SOGD
 from ufo_fast.learners.unconstrained import KT, ErfiPotential, ExpPotential
+from ufo_fast.models import Classifier, ForecastCombiner, Model, Regressor
 from ufo_fast.saving import from_bytes, load
 from ufo_fast.trace import Trace
 
@@ -40,14 +41,18 @@ __all__ = [
     "AutoUFO",
     "Ball",
     "Box",
+    "Classifier",
     "Domain",
     "ErfiPotential",
     "ExpPotential",
     "Expert",
+    "ForecastCombiner",
     "Learner",
     "Maler",
     "MetaGrad",
+    "Model",
     "NewerFormatError",
+    "Regressor",
     "Simplex",
     "Trace",
     "__version__",
@@ -74,7 +79,6 @@ else:
     # These load on first use, which keeps the import quick and the extras optional.
     _MODULES = ("bounds", "plot", "reference", "river", "sklearn")
     _FUNCTIONS = {
-        **dict.fromkeys(("Classifier", "ForecastCombiner", "Model", "Regressor"), "models"),
         "best_in_hindsight": "hindsight",
         "play": "_play",
         "regret": "hindsight",
