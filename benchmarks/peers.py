@@ -1,5 +1,6 @@
 """Eight dimensions beside river, scikit-learn and NumPy. Run `python benchmarks/peers.py`."""
 
+import compileall
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -95,6 +96,7 @@ def zeros_beside_data() -> Row:
 
 
 def import_beside_numpy() -> Row:
+    compileall.compile_dir(uf.__path__[0], quiet=1)  # As pip does when it installs.
     script = (
         "from time import perf_counter as now; a = now(); import numpy; b = now();"
         "import ufo_fast; print(now() - b, b - a)"
