@@ -10,6 +10,7 @@ import json
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from itertools import cycle
 from pathlib import Path
 
@@ -21,7 +22,13 @@ FIXTURES = Path(__file__).parent / "fixtures"
 DIM, BEFORE, AFTER = 3, 137, 20
 
 # A model's fixture: its name, and a function that builds it for DIM columns.
-MODELS = {}
+MODELS = {
+    "Regressor": uf.Regressor,
+    "Regressor-quantile": partial(uf.Regressor, quantile=0.8),
+    "Classifier": uf.Classifier,
+    "ForecastCombiner": uf.ForecastCombiner,
+    "ForecastCombiner-quantile": partial(uf.ForecastCombiner, quantile=0.8),
+}
 
 
 def learner_cases():
