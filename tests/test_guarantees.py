@@ -40,7 +40,18 @@ def rounding(game):
 @pytest.mark.parametrize("name", KINDS)
 @given(data=st.data())
 def test_regret_is_under_every_bound_that_applies(name, data):
-    game, bound = data.draw(games(KINDS[name])), getattr(uf.bounds, name)
+    assert_under_every_bound(name, data.draw(games(KINDS[name])))
+
+
+@pytest.mark.parametrize("opponent", OPPONENTS)
+@pytest.mark.parametrize("name", KINDS)
+def test_every_opponent_has_its_turn_at_full_strength(name, opponent):
+    """Drawn games seldom come near a bound. These use the least curvature that is allowed."""
+    assert_under_every_bound(name, Game(KINDS[name][0], uf.Ball(2), opponent, rounds=200, seed=0))
+
+
+def assert_under_every_bound(name, game):
+    bound = getattr(uf.bounds, name)
     learner, modulus = build(name, game), game.curvature.get("strong_convexity", 0.0)
     told = dict(strong_convexity=modulus) if name == "AOGD" else {}
     losses, actions, gradients = game.play(learner, **told)

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 
 import ufo_fast as uf
-from adversaries import games
+from adversaries import Game, games
 
 ENSEMBLES = ["UFO", "PASS", "Maler", "MetaGrad"]
 
@@ -100,6 +100,8 @@ def test_the_potential_never_rises_and_sets_the_weights(name, game):
 
 @pytest.mark.parametrize("name", ENSEMBLES)
 @given(game=games(rounds=(200, 20, 1)))
+@example(game=Game("Linear", uf.Ball(2), "punish the action", rounds=400, seed=0))
+@example(game=Game("Quadratic", uf.Ball(2), "turncoat", rounds=1000, seed=0))
 def test_each_expert_is_under_its_own_bound(name, game):
     past = history(name, game)
     for k in range(len(past.experts[0])):
