@@ -2,8 +2,8 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterable, Mapping
-from operator import itemgetter
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
@@ -23,41 +23,16 @@ if TYPE_CHECKING:
 
 __all__ = ["OnlineClassifier", "OnlineRegressor"]
 
+Keys = tuple[Hashable, ...]
 Model = TypeVar("Model", Regressor, Classifier)
 
 
-class _Keys:
-    """The key of each column. A key that a row lacks counts as 0. A model has at least one column."""
-
-    def __init__(self, keys: Iterable[Hashable] = ()) -> None:
-        self.zeros = dict.fromkeys(keys, 0.0)
-        # The quickest way to read a dict that has every key. It gives a tuple only of two or more.
-        self.pick = itemgetter(*self.zeros) if len(self.zeros) > 1 else None
-
-    def row(self, x: Mapping[Any, Any]) -> Any:
-        if self.pick and type(x) is dict and len(x) >= len(self.zeros):
-            try:
-                return self.pick(x)
-            except KeyError:
-                pass
-        return [x.get(key, 0.0) for key in self.zeros] or [0.0]
-
-    def rows(self, X: "pd.DataFrame") -> NDArray[Any]:
-        if not self.zeros:
-            return np.zeros((len(X), 1))
-        return np.asarray(X.reindex(columns=list(self.zeros), fill_value=0.0))
-
-    def explain(self, error: Exception, x: Mapping[Any, Any]) -> None:
-        """The model knows only positions, so say which key is where."""
-        error.add_note(f"x is read as {dict(zip(self.zeros, self.row(x), strict=False))}")
-
-
 class _Keyed(ABC, Generic[Model]):
-    """Gives each key a column of a model."""
+    """Gives each key a column of a model. A key that a row lacks counts as 0."""
 
     def __init__(self) -> None:
-        self._keys = _Keys()
-        self._model: Model = self._new_model(1)
+        self._keys: Keys = ()
+        self._model: Model = self._new_model(1)  # A model has at least one column.
 
     @abstractmethod
     def _new_model(self, n_features: int) -> Model: ...
@@ -65,7 +40,7 @@ class _Keyed(ABC, Generic[Model]):
     @property
     def weights(self) -> dict[Hashable, float]:
         """Each feature's coefficient, in its own units."""
-        return dict(zip(self._keys.zeros, self._model.coefficients.tolist(), strict=False))
+        return dict(zip(self._keys, self._model.coefficients.tolist(), strict=False))
 
     @property
     def intercept(self) -> float:
@@ -78,19 +53,11 @@ class _Keyed(ABC, Generic[Model]):
 
     def learn_one(self, x: Mapping[Any, Any], y: Any, w: float = 1.0) -> None:
         """Learn one row with weight w, and take in its new keys."""
-        keys, model = self._keys, self._model
-        if keys.pick and type(x) is dict and len(x) == len(keys.zeros):
-            try:
-                return model.update(keys.pick(x), y, weight=w)
-            except (KeyError, TypeError, ValueError):
-                pass  # Nothing has changed, and the general route handles or explains it.
-        if not x.keys() <= keys.zeros.keys():
-            keys, model = self._widened(x)
-        try:
-            model.update(keys.row(x), y, weight=w)
-        except (TypeError, ValueError) as error:
-            keys.explain(error, x)
-            raise
+        if self._model._update_keyed(x, self._keys, y, w):
+            return
+        keys, model = self._widened(x)
+        with _explained(keys, x) as row:
+            model.update(row, y, weight=w)
         if w != 0:
             self._keys, self._model = keys, model
 
@@ -98,21 +65,39 @@ class _Keyed(ABC, Generic[Model]):
         """Learn the rows in order, as `learn_one` would. w is one weight, or one for each row."""
         keys, model = self._widened(X.columns)
         weights = np.full(len(X), w) if np.ndim(w) == 0 else w
-        model.run(keys.rows(X), y, weights=weights)
+        model.run(_rows(keys, X), y, weights=weights)
         if np.any(weights):
             self._keys, self._model = keys, model
 
-    def _widened(self, seen: Iterable[Hashable]) -> tuple[_Keys, Model]:
-        """Copies with room for these keys, so that a refused row registers nothing."""
+    def _widened(self, seen: Iterable[Hashable]) -> tuple[Keys, Model]:
+        """The keys and a model with room for more: a copy, so that a refused row adds none."""
         # Sorted, so that the order of a dict cannot even change the rounding.
-        new = sorted((key for key in seen if key not in self._keys.zeros), key=repr)
-        keys = _Keys([*self._keys.zeros, *new])
+        keys = (*self._keys, *sorted(set(seen).difference(self._keys), key=repr))
+        if len(keys) == len(self._keys):
+            return keys, self._model
         if not self._model.rounds:
-            return keys, self._new_model(max(len(keys.zeros), 1))
+            return keys, self._new_model(len(keys))
         model = copy.copy(self._model)
-        for _ in range(len(keys.zeros) - model.n_features):
+        for _ in range(len(keys) - model.n_features):
             model.add_column()
         return keys, model
+
+
+@contextmanager
+def _explained(keys: Keys, x: Mapping[Any, Any]) -> Iterator[list[Any]]:
+    """The row of x. A model knows only positions, so a refusal is told which key is where."""
+    row = {key: x.get(key, 0.0) for key in keys}
+    try:
+        yield list(row.values()) or [0.0]
+    except (TypeError, ValueError) as error:
+        error.add_note(f"x is read as {row}")
+        raise
+
+
+def _rows(keys: Keys, X: "pd.DataFrame") -> NDArray[Any]:
+    if not keys:
+        return np.zeros((len(X), 1))
+    return np.asarray(X.reindex(columns=list(keys), fill_value=0.0))
 
 
 class OnlineRegressor(_Keyed[Regressor], base.MiniBatchRegressor):
@@ -141,18 +126,17 @@ class OnlineRegressor(_Keyed[Regressor], base.MiniBatchRegressor):
 
     def predict_one(self, x: Mapping[Any, Any]) -> float:
         """The prediction for one row. Keys that were never learnt are ignored."""
-        try:
-            prediction: float = self._model.predict(self._keys.row(x))
-        except (TypeError, ValueError) as error:
-            self._keys.explain(error, x)
-            raise
+        prediction = self._model._predict_keyed(x, self._keys)
+        if prediction is None:
+            with _explained(self._keys, x) as row:
+                return float(self._model.predict(row))
         return prediction
 
     def predict_many(self, X: "pd.DataFrame") -> "pd.Series":
         """The prediction for each row."""
         import pandas as pd
 
-        return pd.Series(self._model.predict(self._keys.rows(X)), index=X.index)
+        return pd.Series(self._model.predict(_rows(self._keys, X)), index=X.index)
 
 
 class OnlineClassifier(_Keyed[Classifier], base.MiniBatchClassifier):
@@ -174,11 +158,10 @@ class OnlineClassifier(_Keyed[Classifier], base.MiniBatchClassifier):
 
     def predict_proba_one(self, x: Mapping[Any, Any], **kwargs: Any) -> dict[Any, float]:
         """The probabilities of False and True. Keys that were never learnt are ignored."""
-        try:
-            p = self._model.predict_proba(self._keys.row(x))
-        except (TypeError, ValueError) as error:
-            self._keys.explain(error, x)
-            raise
+        p = self._model._predict_keyed(x, self._keys)
+        if p is None:
+            with _explained(self._keys, x) as row:
+                p = float(self._model.predict_proba(row))
         return {False: 1 - p, True: p}
 
     def predict_one(self, x: Mapping[Any, Any], **kwargs: Any) -> bool:
@@ -189,5 +172,5 @@ class OnlineClassifier(_Keyed[Classifier], base.MiniBatchClassifier):
         """The probabilities of False and True for each row."""
         import pandas as pd
 
-        p = self._model.predict_proba(self._keys.rows(X))
+        p = self._model.predict_proba(_rows(self._keys, X))
         return pd.DataFrame({False: 1 - p, True: p}, index=X.index)

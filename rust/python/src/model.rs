@@ -13,7 +13,7 @@ use ufo_core::models::{self, Run, Task};
 use crate::arguments::{count, number, number_or, size};
 use crate::arrays::Floats;
 use crate::errors::OrRaise;
-use crate::rows::{Rows, labels};
+use crate::rows::{Rows, keyed_row, labels};
 use crate::shared::{HEAVY_BYTES, Shared};
 use crate::state::new_bytes;
 
@@ -228,6 +228,28 @@ impl Model {
     #[getter(_quantile)]
     fn quantile(&self) -> Option<f64> {
         self.task.quantile()
+    }
+
+    /// The prediction for a dict of plain numbers, or None for whatever needs the general route.
+    fn _predict_keyed(&self, x: &Bound<'_, PyAny>, keys: &Bound<'_, PyTuple>) -> Option<f64> {
+        let (row, _) = keyed_row(x, keys)?;
+        self.shared.with(x.py(), false, |model| model.predict(&row)).ok()
+    }
+
+    /// Learn a dict of plain numbers that has no other keys. If it returns False, nothing changed.
+    fn _update_keyed(
+        &self,
+        x: &Bound<'_, PyAny>,
+        keys: &Bound<'_, PyTuple>,
+        y: &Bound<'_, PyAny>,
+        weight: &Bound<'_, PyAny>,
+    ) -> bool {
+        let (Some((row, true)), Ok(y), Ok(weight)) =
+            (keyed_row(x, keys), number(y, "y"), number(weight, "weight"))
+        else {
+            return false;
+        };
+        self.shared.with(x.py(), self.is_heavy(), |model| model.update(&row, y, weight)).is_ok()
     }
 
     fn _coefficients<'py>(&self, py: Python<'py>) -> PyResult<(Array<'py>, f64)> {

@@ -3,7 +3,7 @@
 use numpy::PyUntypedArray;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyFloat, PyInt, PyList, PyTuple};
+use pyo3::types::{PyDict, PyFloat, PyInt, PyList, PyTuple};
 
 use crate::arrays::Floats;
 
@@ -38,10 +38,6 @@ impl<'py> Rows<'py> {
 /// A list or a tuple of `dim` floats or ints. NumPy would take longer over it than learning does.
 #[inline]
 fn plain_row(x: &Bound<'_, PyAny>, dim: usize) -> Option<Vec<f64>> {
-    let plain = |item: &Bound<'_, PyAny>| match item.cast::<PyFloat>() {
-        Ok(float) => Some(float.value()),
-        Err(_) => item.cast::<PyInt>().ok()?.extract().ok(),
-    };
     let mut row = Vec::new();
     if let Ok(tuple) = x.cast_exact::<PyTuple>() {
         row.reserve_exact(dim);
@@ -56,6 +52,27 @@ fn plain_row(x: &Bound<'_, PyAny>, dim: usize) -> Option<Vec<f64>> {
         }
     }
     (row.len() == dim).then_some(row)
+}
+
+/// A dict's value for each key, or 0 where it has none, and whether those are all of its keys.
+#[inline]
+pub fn keyed_row(x: &Bound<'_, PyAny>, keys: &Bound<'_, PyTuple>) -> Option<(Vec<f64>, bool)> {
+    let dict = x.cast_exact::<PyDict>().ok()?;
+    let (mut row, mut found) = (Vec::with_capacity(keys.len()), 0);
+    for key in keys.iter_borrowed() {
+        let value = dict.get_item(key).ok()?;
+        found += usize::from(value.is_some());
+        row.push(value.map_or(Some(0.0), |value| plain(&value))?);
+    }
+    Some((row, found == dict.len()))
+}
+
+#[inline]
+fn plain(value: &Bound<'_, PyAny>) -> Option<f64> {
+    match value.cast::<PyFloat>() {
+        Ok(float) => Some(float.value()),
+        Err(_) => value.cast::<PyInt>().ok()?.extract().ok(),
+    }
 }
 
 /// The column labels of a frame or of one of its rows.
