@@ -135,6 +135,12 @@ def test_a_later_format_is_told_from_damage():
     assert issubclass(uf.NewerFormatError, ValueError)
 
 
+def test_a_pickle_from_the_first_release_still_opens():
+    data = (FIXTURES / "format-1" / "KT.ufo").read_bytes()
+    old = b"cufo_fast.saving\nfrom_bytes\n(B" + struct.pack("<I", len(data)) + data + b"tR."
+    assert pickle.loads(old).rounds == uf.from_bytes(data).rounds
+
+
 def test_a_pickle_is_not_loaded():
     with pytest.raises(ValueError, match="magic"):
         uf.from_bytes(pickle.dumps(trained()))
