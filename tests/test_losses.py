@@ -126,6 +126,20 @@ def test_lipschitz_is_always_one_that_a_learner_accepts(name):
         assert learner.run(losses).rounds == len(losses)
 
 
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("offset", [1e6, 1e9, 1e12])
+def test_lipschitz_allows_for_the_rounding_of_large_numbers(shape, offset):
+    rng, signs = np.random.default_rng(0), (-1.0) ** np.arange(30)
+    for _ in range(20):
+        far, X = offset * rng.normal(size=3), np.tile(rng.normal(size=3), (30, 1))
+        domain = uf.Ball(3, center=far) if shape == "ball" else uf.Box(far, far + 1)
+        if shape == "simplex":
+            domain, X = uf.Simplex(3), 1e-9 * X + offset
+        y, centers = X @ domain.center + 0.3 * signs, domain.center + X * signs[:, None]
+        for losses in uf.losses.Squared(X, y), uf.losses.Huber(X, y), uf.losses.Quadratic(centers):
+            assert uf.OGD(domain, lipschitz=losses.lipschitz(domain)).run(losses).rounds == 30
+
+
 def test_log_wealth_refuses_ruin():
     losses = uf.losses.LogWealth([[1.0, 0.0], [1.0, 2.0]])
     for x in [0.0, 1.0], [-1.0, 2.0]:
