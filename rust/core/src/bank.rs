@@ -12,7 +12,7 @@ use crate::state::{Reader, Writer, ensure};
 const CHECKED_ROWS: usize = 256;
 
 /// From this dimension on, the triangles outgrow the first cache, and writing them costs the most.
-const LARGE: usize = 32;
+const LARGE: usize = 100;
 
 /// One symmetric matrix P for each lane.
 ///

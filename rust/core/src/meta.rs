@@ -21,6 +21,25 @@ pub struct Surrogate<V> {
     pub penalty: V,
 }
 
+/// A weight as its logarithm, as it is, and times its rate.
+pub struct Weighed<V> {
+    pub log: V,
+    pub plain: V,
+    pub tilted: V,
+}
+
+impl<V: Vector> Weighed<V> {
+    /// The larger logarithm, and the sums of the rest.
+    #[inline(always)]
+    pub fn and(self, other: Self) -> Self {
+        Self {
+            log: self.log.max(other.log),
+            plain: self.plain + other.plain,
+            tilted: self.tilted + other.tilted,
+        }
+    }
+}
+
 /// The rates and weights of one family of experts.
 #[derive(Clone, Debug)]
 pub struct Weights {
@@ -50,20 +69,20 @@ impl Weights {
         &self.logs[..self.count]
     }
 
-    /// Make each expert pay its loss. Returns the new log-weights.
+    /// Make each expert pay its loss.
     #[inline(always)]
-    pub fn charge<L: Lanes>(&mut self, lanes: L, loss: Surrogate<L::V>) -> L::V {
+    pub fn charge<L: Lanes>(&mut self, lanes: L, loss: Surrogate<L::V>) {
         let rate = lanes.read(&self.rates);
-        let logs = lanes.read(&self.logs) - rate * rate.fma(loss.penalty, loss.linear);
+        let logs = (-rate).fma(rate.fma(loss.penalty, loss.linear), lanes.read(&self.logs));
         lanes.write(&mut self.logs, logs);
-        logs
     }
 
-    /// Each weight over `exp(top)`, and that times the rate.
+    /// A group's weights, in units of `exp(shift)`.
     #[inline(always)]
-    pub fn plain_and_tilted<L: Lanes>(&self, lanes: L, top: f64) -> (L::V, L::V) {
-        let plain = exp(lanes, lanes.read(&self.logs) - top);
-        (plain, plain * lanes.read(&self.rates))
+    pub fn weigh<L: Lanes>(&self, lanes: L, shift: f64) -> Weighed<L::V> {
+        let log = lanes.read(&self.logs);
+        let plain = exp(lanes, log - shift);
+        Weighed { log, plain, tilted: plain * lanes.read(&self.rates) }
     }
 
     /// Give the first experts the weights that `old` has after its first `retired`.

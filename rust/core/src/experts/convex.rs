@@ -117,11 +117,11 @@ impl Convex {
         std::mem::swap(&mut self.point, &mut self.scratch);
     }
 
-    /// Charge a group of experts. Returns their log-weights.
+    /// Charge a group of experts.
     #[inline(always)]
-    pub fn charge<L: Lanes>(&mut self, lanes: L) -> L::V {
+    pub fn charge<L: Lanes>(&mut self, lanes: L) {
         let (linear, penalty) = (lanes.splat(self.loss.0), lanes.splat(self.loss.1));
-        self.weights.charge(lanes, Surrogate { linear, penalty })
+        self.weights.charge(lanes, Surrogate { linear, penalty });
     }
 
     pub fn inherit(&mut self, old: &Self, retired: usize) {

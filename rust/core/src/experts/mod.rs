@@ -6,6 +6,7 @@ pub mod convex;
 pub mod newton;
 pub mod pool;
 pub mod strong;
+mod tally;
 
 use crate::domain::Frame;
 use crate::error::Result;

@@ -97,9 +97,9 @@ impl Newton {
         Ok(Self { kind, weights, state })
     }
 
-    /// Charge and move a group of experts. Returns their log-weights.
+    /// Charge and move a group of experts.
     #[inline(always)]
-    pub fn step<L: Lanes>(&mut self, lanes: L, frame: &Frame, round: &Round) -> L::V {
+    pub fn step<L: Lanes>(&mut self, lanes: L, frame: &Frame, round: &Round) {
         let dim = round.point.len();
         let (points, gradient) = (&lanes.of(&self.state.points)[..dim], &round.gradient[..dim]);
         let linear = lanes.sum_products(
@@ -107,7 +107,7 @@ impl Newton {
             #[inline(always)]
             |i| (lanes.load(&points[i]) - round.point[i], lanes.splat(gradient[i])),
         );
-        let logs = self.weights.charge(lanes, Surrogate { linear, penalty: linear * linear });
+        self.weights.charge(lanes, Surrogate { linear, penalty: linear * linear });
 
         let rate = lanes.read(&self.weights.rates);
         let own_curvature = rate * rate * 2.0;
@@ -117,7 +117,6 @@ impl Newton {
             Kind::MetaGrad | Kind::Auto => (own_curvature, slope),
         };
         self.state.step(lanes, frame, gradient, curvature, size);
-        logs
     }
 
     pub fn inherit(&mut self, old: &Self, retired: usize) -> Result<()> {

@@ -6,13 +6,17 @@ use super::Round;
 use super::convex::Convex;
 use super::newton::Newton;
 use super::strong::Strong;
+use super::tally::Tally;
 use crate::domain::Frame;
 use crate::error::Result;
 use crate::kernels::buffer::zeros;
 use crate::kernels::vector::{combine, unrolled};
-use crate::kernels::{Groups, Lanes, PerLane, Table, Vector, each_group};
+use crate::kernels::{Groups, PerLane, each_group};
 use crate::meta::Weights;
 use crate::state::{Reader, Writer};
+
+/// If the largest log-weight falls this far in a round, the exponentials are taken again.
+const FALL: f64 = 30.0;
 
 /// One expert of an ensemble, in the user's units.
 #[derive(Clone, Debug, PartialEq)]
@@ -34,9 +38,10 @@ pub struct Pool {
     pub newton: Option<Newton>,
     pub convex: Option<Convex>,
     groups: Groups,
-    /// The largest log-weight, and the sum of all weights over that one.
+    /// The largest log-weight. The next round takes its exponentials about this one.
     top: f64,
-    total: f64,
+    /// The logarithm of a unit, and the sum of all weights in that unit, after the last round.
+    total: (f64, f64),
 }
 
 impl Pool {
@@ -47,10 +52,17 @@ impl Pool {
         newton: Option<Newton>,
         convex: Option<Convex>,
     ) -> Self {
-        let mut pool =
-            Self { frame, strong, newton, convex, groups: Groups::new(1), top: 0.0, total: 0.0 };
+        let mut pool = Self {
+            frame,
+            strong,
+            newton,
+            convex,
+            groups: Groups::new(1),
+            top: 0.0,
+            total: (0.0, 0.0),
+        };
         pool.groups = Groups::new(pool.rate_count());
-        pool.tally();
+        pool.recount();
         pool
     }
 
@@ -66,12 +78,12 @@ impl Pool {
         self.families().map(|(_, weights)| weights.count()).max().unwrap_or(0)
     }
 
-    /// The sum of all weights, each of which started at its prior.
-    pub fn total_weight(&self) -> f64 {
-        self.top.exp() * self.total
+    /// Whether the weights, each of which started at its prior, may sum to more than `limit`.
+    pub fn may_outweigh(&self, limit: f64) -> bool {
+        self.total.0.exp() * self.total.1 > 0.999 * limit
     }
 
-    /// Charge and move every expert, and write the next action.
+    /// Charge and move every expert, and write the next action: `sum(w eta y) / sum(w eta)`.
     pub fn step(&mut self, round: &Round, next: &mut [f64]) {
         let (frame, dim) = (&*self.frame, next.len());
         if let Some(convex) = &mut self.convex {
@@ -81,70 +93,68 @@ impl Pool {
                 |dim| convex.advance(frame, &round.cut(dim)),
             );
         }
-        let mut top = f64::MIN;
-        each_group!(self.groups, |lanes| {
-            let mut highest = lanes.splat(top);
-            unrolled(
+        // Knowing the shift in advance lets the weights be computed while the points move.
+        let mut tally = Tally::new(self.top);
+        each_group!(self.groups, |lanes| unrolled(
+            dim,
+            #[inline(always)]
+            |dim| {
+                let (round, next) = (&round.cut(dim), &mut next[..dim]);
+                if let Some(convex) = &mut self.convex {
+                    convex.charge(lanes);
+                }
+                if let Some(strong) = &mut self.strong {
+                    strong.step(lanes, frame, round);
+                }
+                if let Some(newton) = &mut self.newton {
+                    newton.step(lanes, frame, round);
+                }
+                tally.add(lanes, &self.strong, &self.newton, &self.convex, next);
+            }
+        ));
+        if tally.top < tally.shift - FALL {
+            tally = self.tally(tally.top, next);
+        }
+        (self.top, self.total) = (tally.top, (tally.shift, tally.plain));
+
+        let (scale, convex_mass) = (1.0 / tally.tilted, tally.convex_tilted);
+        match &self.convex {
+            Some(convex) => unrolled(
                 dim,
                 #[inline(always)]
                 |dim| {
-                    let round = &round.cut(dim);
-                    if let Some(newton) = &mut self.newton {
-                        highest = highest.max(newton.step(lanes, frame, round));
-                    }
-                    if let Some(strong) = &mut self.strong {
-                        highest = highest.max(strong.step(lanes, frame, round));
-                    }
+                    combine(&mut next[..dim], &convex.point, |sum, y| {
+                        (sum + convex_mass * y) * scale
+                    });
                 },
-            );
-            if let Some(convex) = &mut self.convex {
-                highest = highest.max(convex.charge(lanes));
-            }
-            top = highest.largest();
-        });
-        self.top = top;
-        self.mix(next);
-    }
-
-    /// `action = sum(w eta y) / sum(w eta)`
-    fn mix(&mut self, action: &mut [f64]) {
-        let (mut total, mut mass, mut convex_mass) = (0.0, 0.0, 0.0);
-        each_group!(self.groups, |lanes| {
-            let strong = self.strong.as_ref().map(|family| (&family.weights, &family.points));
-            let newton = self.newton.as_ref().map(|family| (&family.weights, &family.state.points));
-            let (mut plain, tilted) = match (strong, newton) {
-                (Some(strong), Some(newton)) => {
-                    add_points(lanes, [strong, newton], self.top, action)
-                }
-                (Some(only), None) | (None, Some(only)) => {
-                    add_points(lanes, [only], self.top, action)
-                }
-                (None, None) => (lanes.zero(), lanes.zero()),
-            };
-            if let Some(convex) = &self.convex {
-                let (convex_plain, convex_tilted) =
-                    convex.weights.plain_and_tilted(lanes, self.top);
-                plain += convex_plain;
-                convex_mass += convex_tilted.sum();
-            }
-            total += plain.sum();
-            mass += tilted.sum();
-        });
-        self.total = total;
-        let scale = 1.0 / (mass + convex_mass);
-        match &self.convex {
-            Some(convex) => {
-                combine(action, &convex.point, |sum, y| (sum + convex_mass * y) * scale)
-            }
-            None => action.iter_mut().for_each(|sum| *sum *= scale),
+            ),
+            None => next.iter_mut().for_each(|sum| *sum *= scale),
         }
     }
 
-    /// Set `top` and `total` to the bits that a round would leave for these weights.
-    fn tally(&mut self) {
+    #[cold]
+    fn tally(&self, shift: f64, action: &mut [f64]) -> Tally {
+        let mut tally = Tally::new(shift);
+        each_group!(self.groups, |lanes| tally.add(
+            lanes,
+            &self.strong,
+            &self.newton,
+            &self.convex,
+            action
+        ));
+        tally
+    }
+
+    /// Bring `top` and `total` up to date with weights that were set from outside.
+    fn recount(&mut self) {
         let logs = self.families().flat_map(|(_, weights)| weights.logs());
         self.top = logs.copied().fold(f64::MIN, f64::max);
-        self.mix(&mut []);
+        self.total = (self.top, self.plain_total());
+    }
+
+    fn plain_total(&self) -> f64 {
+        let logs = self.families().flat_map(|(_, weights)| weights.logs());
+        logs.map(|log| (log - self.top).exp()).sum()
     }
 
     /// Take over the experts that `old`, of the same families, has after its first `retired` rates.
@@ -158,7 +168,7 @@ impl Pool {
         if let (Some(new), Some(old)) = (&mut self.convex, &old.convex) {
             new.inherit(old, retired);
         }
-        self.tally();
+        self.recount();
         Ok(())
     }
 
@@ -171,16 +181,19 @@ impl Pool {
 
     /// Each family's share of the untilted weight.
     pub fn family_weights(&self) -> impl Iterator<Item = f64> {
-        self.families().map(|(_, weights)| weights.logs().iter().map(|&log| self.share(log)).sum())
+        let share = self.share();
+        self.families().map(move |(_, weights)| weights.logs().iter().map(|&log| share(log)).sum())
     }
 
-    fn share(&self, log: f64) -> f64 {
-        (log - self.top).exp() / self.total
+    /// The untilted weight for each log-weight.
+    fn share(&self) -> impl Fn(f64) -> f64 + use<> {
+        let (top, total) = (self.top, self.plain_total());
+        move |log| (log - top).exp() / total
     }
 
     /// Every expert, where the gradients that they see are divided by `lipschitz`.
     pub fn experts(&self, lipschitz: f64) -> Result<Vec<Expert>> {
-        let mut experts = Vec::new();
+        let (mut experts, share) = (Vec::new(), self.share());
         let mut inner = zeros(self.frame.dim())?;
         let mut list = |family, weights: &Weights, column: &dyn Fn(usize, &mut [f64])| {
             for (lane, &log) in weights.logs().iter().enumerate() {
@@ -188,7 +201,7 @@ impl Pool {
                 column(lane, &mut inner);
                 self.frame.leave(&inner, &mut point);
                 let rate = weights.rates[lane] / lipschitz / self.frame.unit();
-                experts.push(Expert { family, rate, weight: self.share(log), point });
+                experts.push(Expert { family, rate, weight: share(log), point });
             }
             Result::Ok(())
         };
@@ -216,35 +229,7 @@ impl Pool {
         self.strong.iter_mut().try_for_each(|family| family.restore(input, &self.frame))?;
         self.newton.iter_mut().try_for_each(|family| family.restore(input, &self.frame))?;
         self.convex.iter_mut().try_for_each(|family| family.restore(input, &self.frame))?;
-        self.tally();
+        self.recount();
         Ok(())
     }
-}
-
-/// Add these families' tilted points to `action`, which the first group overwrites.
-///
-/// Returns their summed plain and tilted weights.
-#[inline(always)]
-fn add_points<L: Lanes, const N: usize>(
-    lanes: L,
-    families: [(&Weights, &Table); N],
-    top: f64,
-    action: &mut [f64],
-) -> (L::V, L::V) {
-    let (mut plain, mut mass) = (lanes.zero(), lanes.zero());
-    let mut terms = [(lanes.zero(), &[][..]); N];
-    for (term, (weights, points)) in terms.iter_mut().zip(families) {
-        let (weight, tilted) = weights.plain_and_tilted(lanes, top);
-        plain += weight;
-        mass += tilted;
-        *term = (tilted, &lanes.of(points)[..action.len()]);
-    }
-    for (i, coordinate) in action.iter_mut().enumerate() {
-        let mut sum = terms[0].0 * lanes.load(&terms[0].1[i]);
-        for (tilted, points) in &terms[1..] {
-            sum = tilted.fma(lanes.load(&points[i]), sum);
-        }
-        *coordinate = if lanes.first() == 0 { sum.sum() } else { *coordinate + sum.sum() };
-    }
-    (plain, mass)
 }

@@ -39,9 +39,9 @@ impl Strong {
         Ok(Self { kind, weights, points, curvatures })
     }
 
-    /// Charge and move a group of experts. Returns their log-weights.
+    /// Charge and move a group of experts.
     #[inline(always)]
-    pub fn step<L: Lanes>(&mut self, lanes: L, frame: &Frame, round: &Round) -> L::V {
+    pub fn step<L: Lanes>(&mut self, lanes: L, frame: &Frame, round: &Round) {
         let rate = lanes.read(&self.weights.rates);
         let squared = if self.kind == Kind::Maler { 1.0 } else { round.length * round.length };
         let added = rate * rate * (2.0 * squared);
@@ -62,7 +62,7 @@ impl Strong {
         frame.clamp_lanes(lanes, points);
 
         let penalty = if self.kind == Kind::Auto { linear * linear } else { spread * squared };
-        self.weights.charge(lanes, Surrogate { linear, penalty })
+        self.weights.charge(lanes, Surrogate { linear, penalty });
     }
 
     pub fn inherit(&mut self, old: &Self, retired: usize) {

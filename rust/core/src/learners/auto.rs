@@ -203,8 +203,7 @@ impl Rule for Auto {
         let root = hypot(*self.root() / rise, share);
         let mut woken = self.ladder;
         woken.wake(root);
-        let too_heavy =
-            || self.ladder.highest > SAFE_RATE && self.pool.total_weight() > MOST_WEIGHT;
+        let too_heavy = || self.ladder.highest > SAFE_RATE && self.pool.may_outweigh(MOST_WEIGHT);
         if rise > 1.0 || woken.count > self.ladder.count || too_heavy() {
             self.regroup(rise, root, round.point)?;
         }
