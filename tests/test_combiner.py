@@ -212,6 +212,12 @@ def test_forecasts_that_agree_are_passed_through(copies):
     np.testing.assert_allclose(model.weights, 1 / copies, rtol=1e-15)
 
 
+def test_it_learns_after_a_long_run_of_zeros():
+    forecasts, y = panel(500)
+    model, _ = combine(np.zeros((100_000, 5)), np.zeros(100_000))
+    np.testing.assert_array_equal(model.run(forecasts, y), combine(forecasts, y)[1])
+
+
 def test_heavy_rows_count_for_more_whatever_the_unit_of_weight():
     forecasts, y = panel(4000, (0.3, 3))
     forecasts[::2] = forecasts[::2, ::-1]

@@ -125,6 +125,7 @@ def packed(X):
 LAYOUTS = {
     "list": lambda X: X.tolist(),
     "list of ints": lambda X: X.astype(int).tolist(),
+    "tuple": lambda X: tuple(X.tolist()),
     "fortran": np.asfortranarray,
     "reversed": lambda X: X[::-1].copy()[::-1],
     "strided": lambda X: np.repeat(X, 2, axis=-1)[..., ::2],
@@ -171,6 +172,7 @@ REFUSALS = [
     (ValueError, r"x must have shape \(3,\)", lambda m: m.update([1, 2], 1)),
     (ValueError, r"x must have shape \(3,\)", lambda m: m.update(X, 1)),
     (ValueError, r"x must have shape", lambda m: m.predict([1, 2])),
+    (ValueError, r"x must have shape", lambda m: m.predict((1, 2, 3, 4, 5))),
     (ValueError, r"x must have shape", lambda m: m.predict(X[:, :2])),
     (ValueError, r"x must have shape", lambda m: m.predict(X[None])),
     (ValueError, "x must.*inf", lambda m: m.update([1, np.inf, 3], 1)),
@@ -246,6 +248,46 @@ def test_column_names_are_kept_and_others_refused(make, first, other):
         with pytest.raises(ValueError, match=r"columns.*load.*temp.*wind"):
             call()
     assert model.to_bytes() == before
+
+
+def test_numbered_columns_are_no_names_but_keep_their_order(make):
+    frame = pd.DataFrame(X)
+    model, shuffled = make(3), make(3)
+    model.run(frame, Y)
+    shuffled.run(frame[[2, 0, 1]], Y)
+    assert model.to_bytes() == trained(make).to_bytes()
+    with pytest.raises(ValueError, match="order"):
+        model.predict(frame[[2, 0, 1]])
+    with pytest.raises(ValueError, match="order"):
+        shuffled.predict(frame)
+
+
+def test_a_label_may_be_called_like_an_attribute_of_a_frame(make):
+    model, names = make(3), ("columns", "axes", "column_names")
+    model.update(pd.Series(X[0], names), 1)
+    assert model.columns == names
+
+
+@pytest.mark.parametrize("model", [uf.Regressor, uf.Classifier])
+def test_an_added_column_needs_a_name_if_the_others_have_one(model):
+    model, frame = model(2), pd.DataFrame(X, columns=NAMES)
+    with pytest.raises(ValueError, match="name must"):
+        model.add_column("wind")
+    model.run(frame[NAMES[:2]], Y)
+    with pytest.raises(ValueError, match="name must"):
+        model.add_column()
+    model.add_column("wind")
+    model.run(frame, Y)
+    model = copy.copy(model)
+    assert (model.n_features, model.columns, model.rounds) == (3, tuple(NAMES), 600)
+
+
+def test_an_overflow_names_its_row_and_keeps_those_before():
+    model, expected = uf.Regressor(3), uf.Regressor(3)
+    with pytest.raises(OverflowError, match="row 200") as caught:
+        model.run(X, spoilt(Y, 1e308))
+    np.testing.assert_array_equal(caught.value.partial, expected.run(X[:200], Y[:200]))
+    assert model.to_bytes() == expected.to_bytes()
 
 
 def test_a_refused_frame_leaves_no_names(make):

@@ -89,6 +89,22 @@ def test_a_missing_key_counts_as_zero_in_any_mapping(make):
     assert lazy == {"a": 1}
 
 
+@BOTH
+def test_any_mapping_of_any_numbers_is_learnt_like_a_plain_dict(make):
+    model, plain = trained(make), trained(make)
+    model.learn_one(MappingProxyType({"c": 2, "a": 0.5}), np.True_, w=np.int8(2))
+    model.learn_one({"b": np.float32(1)}, 0)
+    plain.learn_one({"a": 0.5, "b": 0.0, "c": 2.0}, True, w=2.0)
+    plain.learn_one({"b": 1.0}, False)
+    assert pickle.dumps(model) == pickle.dumps(plain)
+
+
+@BOTH
+def test_a_refused_prediction_names_the_key(make):
+    with pytest.raises(ValueError, match="'b': nan"):
+        trained(make).predict_one({"a": 1, "b": np.nan})
+
+
 def test_rows_without_keys_teach_the_intercept():
     model = OnlineRegressor()
     for _ in range(20):
