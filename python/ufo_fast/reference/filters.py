@@ -38,6 +38,11 @@ class Filter:
         self.covariance = np.pad(self.covariance, (0, 1))
         self.covariance[-1, -1] = self.belief.prior
 
+    def admit(self, j: int) -> None:
+        """Column j varies for the first time. A copy of another filter takes its own prior back."""
+        self.covariance = self.covariance.copy()
+        self.covariance[j, j] = self.belief.prior
+
     def widen(self, j: int, growth: float) -> None:
         """Move coefficient j to a larger unit, and add the precision that its prior now lacks."""
         growth = min(growth, LARGEST_GROWTH)
@@ -64,7 +69,7 @@ class Objective(ABC):
         Belief(3.0, 1e-3, 1e-4),
         Belief(10.0, 0.03, 0.01),
         Belief(10.0, 1.0, 1.0),
-        Belief(10.0, 0.03, 30.0),
+        Belief(1e4, 0.03, 30.0),
     )
     intercept_prior: ClassVar[float] = 1e4
 

@@ -34,6 +34,34 @@ BEATEN = 6.0001
 LEVEL = 0.01
 
 
+class Echo:
+    """How much of a filter's last residual comes back in its next, by a scalar Kalman filter."""
+
+    def __init__(self, labels: bool) -> None:
+        self.labels = labels
+        self.residual = 0.0
+        self.strength = 0.0
+        self.prior = self.variance = 0.2 if labels else 0.01
+
+    def value(self) -> float:
+        return self.strength * self.residual
+
+    def learn(self, own: float, y: float, weight: float, noise: float) -> None:
+        served = own + self.value()
+        if self.labels:
+            p = sigmoid(served)
+            pull, curvature, residual = y - p, p * (1 - p), y - sigmoid(own)
+        else:
+            curvature = 1 / max(noise, weight * (y - served) ** 2 / 9)
+            pull = curvature * (y - served)
+            limit = 3 * math.sqrt(noise)
+            residual = min(max(y - own, -limit), limit)
+        variance = min(self.variance + 1e-4 * self.prior, self.prior)
+        self.variance = variance / (1 + variance * weight * curvature * self.residual**2)
+        self.strength += self.variance * weight * pull * self.residual
+        self.residual = residual * min(weight, 1.0)
+
+
 class Panel:
     """It predicts sum(trust * each filter's prediction) + offset, in the target's unit."""
 
@@ -52,11 +80,9 @@ class Panel:
         self.mean_weight = 0.0
         self.noise = 0.0
         self.block_loss = 0.0
+        self.echoes = [Echo(self.labels) for _ in self.filters]
+        # The mixture of the echoes. For a quantile, it keeps the coverage instead.
         self.offset = 0.0
-        # The offset of a mean or a logit is `echo` times the last residual.
-        self.residual = 0.0
-        self.echo = 0.0
-        self.echo_prior = self.echo_variance = 0.2 if self.labels else 0.01
 
     def _prior(self, variance: float) -> Array:
         return np.diag([self.objective.intercept_prior] + [variance] * len(self.columns))
@@ -113,13 +139,15 @@ class Panel:
         self._widen(x, y)
 
         z, y = self.standard(x), self.in_own_units(y)
-        mixed = float(self.point() @ z)
-        served = mixed + self.offset
-        self._judge(z, y, weight)
+        predictions = [self.objective.confidence(each) * each.point @ z for each in self.filters]
+        served = float(self.trust @ predictions) + self.offset
+        self._judge(np.add(predictions, [echo.value() for echo in self.echoes]), y, weight)
         if isinstance(self.objective, Quantile):
             self._calibrate(y - served, self.objective.level, weight)
         else:
-            self._listen(mixed, served, y, weight)
+            for echo, own in zip(self.echoes, predictions, strict=True):
+                echo.learn(own, y, weight, self.noise)
+            self.offset = float(self.trust @ [echo.value() for echo in self.echoes])
 
         for each in self.filters:
             q = each.covariance @ z
@@ -130,26 +158,28 @@ class Panel:
         return self.in_user_units(served), weight
 
     def _widen(self, x: Array, y: float) -> None:
-        for j, growth in enumerate(map(Column.take, self.columns, x.tolist()), start=1):
-            if growth > 1:
-                for each in self.filters:
+        for j, (column, value) in enumerate(zip(self.columns, x.tolist(), strict=True), start=1):
+            was_constant, growth = column.unit == 0, column.take(value)
+            for each in self.filters:
+                if growth > 1:
                     each.widen(j, growth)
+                elif was_constant and column.unit:
+                    each.admit(j)
         shrink = 1 / self.target.take(y)
         for each in self.filters:
             each.point = each.point * shrink
             each.memory *= shrink
         self.offset *= shrink
-        self.residual *= shrink
+        for echo in self.echoes:
+            echo.residual *= shrink
         self.noise *= shrink if isinstance(self.objective, Quantile) else shrink**2
 
     def loss_unit(self) -> float:
         return 1.0 if self.labels else self.noise
 
-    def _judge(self, z: Array, y: float, weight: float) -> None:
+    def _judge(self, predictions: Array, y: float, weight: float) -> None:
         """Move the trust towards the filters that predicted this row best."""
-        objective = self.objective
-        predictions = [objective.confidence(each) * each.point @ z for each in self.filters]
-        losses = weight * np.array([objective.loss(each, y) for each in predictions])
+        losses = weight * np.array([self.objective.loss(each, y) for each in predictions])
         loss = float(self.trust @ losses) + LEAST_NOISE
         self.noise += (loss - self.noise) / min(self.rows, NOISE_ROWS)
         self.block_loss += loss
@@ -165,23 +195,8 @@ class Panel:
             spread = min(self.noise / (level * (1 - level)), 1.0)
             step = 0.25 * spread * (level - (error < 0)) / math.sqrt(min(self.rows, 256))
             # A far quantile comes back slowly from one side, so it is not let far out.
-            self.offset = min(max(self.offset + weight * step, -0.2 * spread), 0.2 * spread)
-
-    def _listen(self, mixed: float, served: float, y: float, weight: float) -> None:
-        """Learn how much of a residual comes back in the next one, by a scalar Kalman filter."""
-        if self.labels:
-            p = sigmoid(served)
-            pull, curvature, residual = y - p, p * (1 - p), y - sigmoid(mixed)
-        else:
-            curvature = 1 / max(self.noise, weight * (y - served) ** 2 / 9)
-            pull = curvature * (y - served)
-            limit = 3 * math.sqrt(self.noise)
-            residual = min(max(y - mixed, -limit), limit)
-        variance = min(self.echo_variance + 1e-4 * self.echo_prior, self.echo_prior)
-        self.echo_variance = variance / (1 + variance * weight * curvature * self.residual**2)
-        self.echo += self.echo_variance * weight * pull * self.residual
-        self.residual = residual * min(weight, 1.0)
-        self.offset = self.echo * self.residual
+            limit = 0.2 * spread + 2 * self.noise
+            self.offset = min(max(self.offset + weight * step, -limit), limit)
 
     def end_block(self, rows: int) -> float:
         """Let each beaten filter copy a later, nimbler one. Returns the block's loss."""

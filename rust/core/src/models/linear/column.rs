@@ -11,6 +11,15 @@ const FENCE: f64 = 8.0001;
 const NARROWEST: f64 = 1e-300;
 const AT_REST: f64 = 1.0001e-9;
 
+/// What a new value did to a column's unit.
+pub enum Unit {
+    Kept,
+    /// The column varied for the first time.
+    Set,
+    /// By this factor.
+    Grown(f64),
+}
+
 /// Values are measured from the first one, in a unit that keeps up with their range.
 #[derive(Clone, Copy, Debug)]
 pub struct Column {
@@ -78,20 +87,20 @@ impl Column {
         wild
     }
 
-    /// Take a value into the range. If an existing unit grew, returns the factor.
+    /// Take a value into the range.
     #[inline(always)]
-    pub fn take(&mut self, value: f64) -> Option<f64> {
+    pub fn take(&mut self, value: f64) -> Unit {
         self.last = value;
         if (self.low..=self.high).contains(&value) {
-            return None;
+            return Unit::Kept;
         }
         (self.low, self.high) = (self.low.min(value), self.high.max(value));
         if self.fits_its_unit() {
-            return None;
+            return Unit::Kept;
         }
         let (span, unit) = (self.high - self.low, self.unit);
         (self.unit, self.per_unit, self.fence) = (span, 1.0 / span, FENCE);
-        (unit > 0.0).then(|| span / unit)
+        if unit > 0.0 { Unit::Grown(span / unit) } else { Unit::Set }
     }
 
     fn fits_its_unit(&self) -> bool {

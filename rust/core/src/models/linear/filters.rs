@@ -19,13 +19,6 @@ const LARGEST_GROWTH: f64 = 1e3;
 /// That bounds what one row can add to the state, whatever rounding or a saved file did to it.
 const SOUND: f64 = 1e15;
 
-/// What each filter made of a row before learning it.
-#[derive(Clone, Copy, Debug)]
-pub struct Scores {
-    pub predictions: PerLane,
-    pub losses: PerLane,
-}
-
 #[derive(Debug)]
 pub struct Filters {
     objective: Objective,
@@ -139,19 +132,14 @@ impl Filters {
         self.covariances.downdate(lanes, gain);
     }
 
-    /// Learn the row z. Coefficient j then gains `shares[j]` of the drift.
+    /// Predict the row z, and learn it. Coefficient j then gains `shares[j]` of the drift.
     #[inline(always)]
-    pub fn learn(&mut self, z: &[f64], shares: &[f64], lesson: Lesson, scores: &mut Scores) {
+    pub fn learn(&mut self, z: &[f64], shares: &[f64], lesson: Lesson, predictions: &mut PerLane) {
         let objective = self.objective;
         each_group!(Groups::new(FILTERS), |lanes| {
             let (m, v) = self.look(lanes, z);
             let memory = lanes.read(&self.memory);
-            let prediction = objective.serve(m, memory);
-            lanes.write(&mut scores.predictions, prediction);
-            lanes.write(
-                &mut scores.losses,
-                objective.loss(lanes, prediction, lesson.y) * lesson.weight,
-            );
+            lanes.write(predictions, objective.serve(m, memory));
 
             // No downdate is waiting just now, so the diagonal is reached without another pass.
             let (entries, drift) =
@@ -166,6 +154,15 @@ impl Filters {
             let [step, gain, memory] = objective.learn(lanes, m, v, memory, lesson);
             lanes.write(&mut self.memory, memory);
             self.advance(lanes, step, gain);
+        });
+    }
+
+    /// Entry j varies for the first time. A filter that has copied another takes its own prior back.
+    #[cold]
+    pub fn admit(&mut self, j: usize) {
+        each_group!(Groups::new(FILTERS), |lanes| {
+            let prior = lanes.read(&self.beliefs.prior);
+            lanes.store(&mut self.covariances.entries(lanes)[size(j) + j], prior);
         });
     }
 

@@ -4,9 +4,9 @@
 //! panel is tried from time to time, and takes over if it proves better.
 
 mod column;
+mod echoes;
 mod filters;
 mod objective;
-mod offset;
 mod panel;
 
 use self::objective::{Objective, sigmoid};

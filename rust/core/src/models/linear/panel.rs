@@ -2,10 +2,10 @@
 
 use std::iter::once;
 
-use super::column::Column;
-use super::filters::{Filters, Scores};
+use super::column::{Column, Unit};
+use super::echoes::Echoes;
+use super::filters::Filters;
 use super::objective::{Lesson, Objective};
-use super::offset::Offset;
 use super::{FILTERS, SAVED_LIMIT};
 use crate::error::Result;
 use crate::kernels::buffer::{reserve, zeros};
@@ -51,14 +51,17 @@ pub struct Panel {
     trust: PerLane,
     /// How far each filter has fallen behind in this block.
     behind: PerLane,
-    offset: Offset,
+    echoes: Echoes,
+    /// The mixture of the echoes. For a quantile, it keeps the coverage instead.
+    offset: f64,
     mean_weight: f64,
     noise: f64,
     block_loss: f64,
     // Workspace for one row.
     z: Vec<f64>,
     shares: Vec<f64>,
-    scores: Scores,
+    predictions: PerLane,
+    losses: PerLane,
 }
 
 impl Panel {
@@ -75,13 +78,15 @@ impl Panel {
             filters: Filters::new(objective, features + 1)?,
             trust: PerLane::filled(1.0 / FILTERS as f64),
             behind: PerLane::filled(0.0),
-            offset: Offset::new(objective),
+            echoes: Echoes::new(objective),
+            offset: 0.0,
             mean_weight: 1.0,
             noise: 0.0,
             block_loss: 0.0,
             z: zeros(features + 1)?,
             shares: zeros(features)?,
-            scores: Scores { predictions: PerLane::filled(0.0), losses: PerLane::filled(0.0) },
+            predictions: PerLane::filled(0.0),
+            losses: PerLane::filled(0.0),
         })
     }
 
@@ -98,7 +103,7 @@ impl Panel {
         self.target = Column::starting_at(y);
         self.filters.restart();
         (self.trust, self.behind) = (PerLane::filled(1.0 / FILTERS as f64), PerLane::filled(0.0));
-        self.offset = Offset::new(self.objective);
+        (self.echoes, self.offset) = (Echoes::new(self.objective), 0.0);
         (self.varying, self.mean_weight, self.noise, self.block_loss) = (0, weight, 0.0, 0.0);
     }
 
@@ -150,7 +155,7 @@ impl Panel {
             },
         );
         self.in_user_units(
-            self.filters.mix(&self.trust, once(1.0).chain(row).enumerate()) + self.offset.value,
+            self.filters.mix(&self.trust, once(1.0).chain(row).enumerate()) + self.offset,
         )
     }
 
@@ -158,7 +163,7 @@ impl Panel {
     pub fn coefficients(&self, coefficients: &mut [f64]) -> f64 {
         let mixed = |j| self.filters.mix(&self.trust, once((j, 1.0)));
         let unit = if self.has_labels() { 1.0 } else { self.target.unit };
-        let mut intercept = mixed(0) + self.offset.value;
+        let mut intercept = mixed(0) + self.offset;
         for ((j, column), coefficient) in (1..).zip(&self.columns).zip(coefficients) {
             let standard = mixed(j);
             *coefficient = standard * (unit * column.per_unit);
@@ -194,11 +199,43 @@ impl Panel {
         // The limit binds only where a subnormal mean has lost its digits.
         lesson.weight = (weight / self.mean_weight).min(WEIGHT_ROWS.into());
 
-        self.filters.learn(&self.z, &self.shares, lesson, &mut self.scores);
-        let mixed = self.judge(lesson);
-        let served = mixed + self.offset.value;
-        self.offset.learn(self.objective, mixed, self.noise, lesson);
+        self.filters.learn(&self.z, &self.shares, lesson, &mut self.predictions);
+        let served = self.judge(lesson) + self.offset;
+        self.offset = match self.objective {
+            Objective::Quantile(level) => self.calibrated(level, lesson.y - served, lesson),
+            _ => self.listen(lesson),
+        };
         (self.in_user_units(served), lesson.weight)
+    }
+
+    /// Teach the echoes, and return their mixture.
+    #[inline(always)]
+    fn listen(&mut self, lesson: Lesson) -> f64 {
+        let mut mixed = 0.0;
+        each_group!(Groups::new(FILTERS), |lanes| {
+            self.echoes.learn(
+                lanes,
+                self.objective,
+                lanes.read(&self.predictions),
+                self.noise,
+                lesson,
+            );
+            mixed += (lanes.read(&self.trust) * self.echoes.value(lanes)).sum();
+        });
+        mixed
+    }
+
+    /// The offset, stepped so that a share `level` of the targets fall below the prediction.
+    #[inline(always)]
+    fn calibrated(&self, level: f64, error: f64, lesson: Lesson) -> f64 {
+        if error.abs() <= 1e-12 {
+            return self.offset;
+        }
+        let spread = (self.noise / (level * (1.0 - level))).min(1.0);
+        let step = 0.25 * spread * lesson.share(256).sqrt() * (level - f64::from(error < 0.0));
+        // A far quantile comes back slowly from one side, so it is not let far out.
+        let limit = 0.2 * spread + 2.0 * self.noise;
+        (self.offset + lesson.weight * step).max(-limit).min(limit)
     }
 
     /// Take a row into the ranges, follow any change of unit, and set `z` and `shares`.
@@ -212,16 +249,19 @@ impl Panel {
         {
             // A column at rest gains no variance, which would grow without limit.
             *share = f64::from(column.moves_to(value));
-            if let Some(growth) = column.take(value) {
-                self.filters.widen(j + 1, growth);
+            match column.take(value) {
+                Unit::Kept => {}
+                Unit::Set => self.filters.admit(j + 1),
+                Unit::Grown(growth) => self.filters.widen(j + 1, growth),
             }
             *z = column.standard(value);
             self.varying += usize::from(column.varies());
         }
-        if let Some(growth) = self.target.take(y).filter(|_| !self.has_labels()) {
+        if let Unit::Grown(growth) = self.target.take(y) {
             let shrink = 1.0 / growth;
             self.filters.shrink(shrink);
-            self.offset.shrink(shrink);
+            self.echoes.shrink(shrink);
+            self.offset *= shrink;
             self.noise *= if self.objective == Objective::Mean { shrink * shrink } else { shrink };
         }
         let each = 1.0 / self.varying.max(1) as f64;
@@ -233,8 +273,11 @@ impl Panel {
     fn judge(&mut self, lesson: Lesson) -> f64 {
         let (mut mixed, mut loss, mut least) = (0.0, LEAST_NOISE, f64::INFINITY);
         each_group!(Groups::new(FILTERS), |lanes| {
-            let (trust, losses) = (lanes.read(&self.trust), lanes.read(&self.scores.losses));
-            mixed += (trust * lanes.read(&self.scores.predictions)).sum();
+            let (trust, own) = (lanes.read(&self.trust), lanes.read(&self.predictions));
+            let echoed = own + self.echoes.value(lanes);
+            let losses = self.objective.loss(lanes, echoed, lesson.y) * lesson.weight;
+            lanes.write(&mut self.losses, losses);
+            mixed += (trust * own).sum();
             loss += (trust * losses).sum();
             least = Vector::min(least, -(-losses).largest());
         });
@@ -244,12 +287,10 @@ impl Panel {
         let (per_unit, mut total) = (1.0 / self.loss_unit(), 0.0);
         each_group!(Groups::new(FILTERS), |lanes| {
             let behind =
-                ((lanes.read(&self.scores.losses) - least) * per_unit).min(lanes.splat(WORST_ROW));
-            let (so_far, trust) = (
-                lanes.read(&self.behind),
-                lanes.read(&self.trust) * exp(lanes, behind * -TRUST_RATE),
-            );
-            lanes.write(&mut self.behind, so_far + behind);
+                ((lanes.read(&self.losses) - least) * per_unit).min(lanes.splat(WORST_ROW));
+            let so_far = lanes.read(&self.behind) + behind;
+            lanes.write(&mut self.behind, so_far);
+            let trust = lanes.read(&self.trust) * exp(lanes, behind * -TRUST_RATE);
             lanes.write(&mut self.trust, trust);
             total += trust.sum();
         });
@@ -287,7 +328,8 @@ impl Panel {
         out.numbers(&self.trust[..FILTERS])?;
         out.numbers(&self.behind[..FILTERS])?;
         out.numbers(&[self.noise, self.block_loss, self.mean_weight])?;
-        self.offset.save(out)
+        self.echoes.save(out)?;
+        out.put(&self.offset)
     }
 
     pub fn restore(&mut self, input: &mut Reader) -> Result<()> {
@@ -306,6 +348,7 @@ impl Panel {
         input.numbers(&mut self.behind[..FILTERS], 0.0..=SAVED_LIMIT)?;
         input.numbers([&mut self.noise, &mut self.block_loss], 0.0..=SAVED_LIMIT)?;
         self.mean_weight = input.number(0.0..=f64::MAX)?;
-        self.offset.restore(input)
+        self.echoes.restore(input)?;
+        input.numbers([&mut self.offset], -SAVED_LIMIT..=SAVED_LIMIT)
     }
 }
