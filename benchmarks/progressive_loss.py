@@ -13,10 +13,10 @@ from statistics import geometric_mean
 from typing import Any
 
 import numpy as np
-import streams
 import vowpalwabbit
 from river import linear_model, optim, preprocessing
 
+import streams
 import ufo_fast as uf
 
 # Where a step has the target's unit, these are multiplied by the target's standard deviation.

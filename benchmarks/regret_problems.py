@@ -25,7 +25,7 @@ def _logistic_fit(X: np.ndarray, y: np.ndarray, penalty: float) -> np.ndarray:
 def problem(
     X: np.ndarray, y: np.ndarray, binary: bool
 ) -> tuple[np.ndarray, np.ndarray, float, float]:
-    """Return rows, targets, the ball's radius, and the best total squared or logistic loss in it."""
+    """Rows, targets, the ball's radius, and the best total squared or logistic loss in it."""
     X, y = X[:5000], y[:5000]
     X = X[:, np.ptp(X, axis=0) > 0]
     X = np.column_stack([2 * (X - X.min(0)) / np.ptp(X, axis=0) - 1, np.ones(len(X))])

@@ -20,6 +20,7 @@ from typing import NamedTuple
 
 import mpmath
 import numpy as np
+
 import ufo_fast as uf
 
 DIM, CHUNK = 8, 10_000

@@ -19,6 +19,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+
 import ufo_fast as uf
 from learners import LEARNERS, SHAPES, make_domain, make_gradients
 from processes import cap_memory

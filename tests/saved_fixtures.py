@@ -15,6 +15,7 @@ from itertools import cycle
 from pathlib import Path
 
 import numpy as np
+
 import ufo_fast as uf
 from learners import LEARNERS, SHAPES, make_domain, make_gradients
 

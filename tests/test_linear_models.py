@@ -115,7 +115,7 @@ def test_units_and_offsets_change_no_prediction(kind, unit):
     X, y = stream(kind, columns=5)
     X = np.column_stack([X, X[:, 0].round(), X[:, 1] > 1, np.arange(len(X))])
     X[1001, 2] = np.nextafter(X[1000, 2], 9)  # An offset rounds this step away.
-    moved = (X + [*[1000] * 7, 1.7e9]) * [unit, -1 / unit, 3, 1, 1, 0.1, -7, 1]
+    moved = (X + np.array([*[1000] * 7, 1.7e9])) * [unit, -1 / unit, 3, 1, 1, 0.1, -7, 1]
     unit, origin = (1, 0) if kind == "label" else (unit, 500)
     after = predictions(kind, moved, (y + origin) * unit) / unit - origin
     assert np.abs(after - predictions(kind, X, y))[1:].max() < 1e-6 * y.std()

@@ -3,6 +3,7 @@
 import sys
 
 import pytest
+
 import ufo_fast as uf
 from learners import SHAPES, each_kind, make_domain, make_losses
 from processes import run_python

@@ -10,6 +10,7 @@ import sys
 
 import numpy as np
 import pytest
+
 import ufo_fast as uf
 from fuzzing import sealed
 from learners import LEARNERS, SHAPES, each_kind, make_domain, make_gradients, make_losses

@@ -12,6 +12,7 @@ from pathlib import Path
 import httpx
 import numpy as np
 import pytest
+
 import ufo_fast as uf
 
 SERVICE = Path(__file__).parents[1] / "examples" / "service.py"

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import ufo_fast as uf
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -18,6 +17,8 @@ from hypothesis.stateful import (
     rule,
     run_state_machine_as_test,
 )
+
+import ufo_fast as uf
 from learners import SHAPES, each_kind, make_domain, make_gradients, make_losses
 
 seeds = st.integers(0, 1000)

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 
 import numpy as np
 import pytest
+
 import ufo_fast as uf
 from learners import each_kind, make_gradients
 from processes import PATIENCE, run_python

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
 import ufo_fast as uf
 from ufo_fast import reference
 

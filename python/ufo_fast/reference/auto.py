@@ -101,7 +101,7 @@ def felt_part(domain: Domain, g: Array) -> Array:
     if isinstance(domain, Box):
         return np.where(domain.lower < domain.upper, g, 0.0)
     if isinstance(domain, Simplex):
-        gaps = g / 2 - g[0] / 2  # Exactly zero for a constant g, and too small to overflow.
+        gaps: Array = g / 2 - g[0] / 2  # Exactly zero for a constant g, and too small to overflow.
         return 2 * (gaps - math.fsum(gaps / len(g)))
     return g
 

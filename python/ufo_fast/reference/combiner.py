@@ -68,9 +68,9 @@ class Filter:
         self, z: Array, target: float, h: float, quantile: float | None, awake: NDArray[np.bool]
     ) -> float:
         """Take in that z.point should be `target`, with precision h. Returns the loss before."""
-        error = target - z @ self.point
+        error = target - float(z @ self.point)
         q = self.covariance @ z
-        v = z @ q
+        v = float(z @ q)
         if quantile is None:
             loss = h * error**2 / 2
             step = h * error / (1 + h * v)
@@ -81,7 +81,7 @@ class Filter:
             if abs(step) * v >= abs(error):  # Stop at the target.
                 step = error / v if error else 0.0
         self.covariance = self.covariance - np.outer(q, q) * h / (1 + h * v)
-        # Variance across the simplex makes the covariance invertible, and changes no distance in it.
+        # Variance across the simplex makes this invertible, and changes no distance within it.
         metric = np.linalg.inv(self.covariance + np.trace(self.covariance) / len(z) ** 2)
         best = project(Simplex(len(z)), self.point + step * q, metric)
 
@@ -187,6 +187,6 @@ class ForecastCombiner:
         self.trust *= np.exp(-TRUST_RATE * (losses - losses.min()))
         self.trust /= self.trust.max()
         leader = self.filters[self.trust.argmax()]
-        for k in np.flatnonzero(self.trust < BEATEN):
+        for k in np.flatnonzero(self.trust < BEATEN).tolist():
             self.filters[k] = Filter(leader.point, leader.covariance, leader.drifted)
             self.trust[k] = REVIVED * TRUSTS[k]

@@ -57,7 +57,8 @@ class LinearModel:
         """The change in the prediction, or in the logit, per unit of each feature."""
         leader = self.leader
         per_unit = np.array([1 / column.unit if column.unit else 0.0 for column in leader.columns])
-        return leader.point()[1:] * per_unit * (1.0 if leader.labels else leader.target.unit)
+        slopes: Array = leader.point()[1:] * per_unit
+        return slopes if leader.labels else slopes * leader.target.unit
 
     @property
     def intercept(self) -> float:

@@ -146,12 +146,13 @@ class Panel:
             self._calibrate(y - served, self.objective.level, weight)
         else:
             for echo, own in zip(self.echoes, predictions, strict=True):
-                echo.learn(own, y, weight, self.noise)
+                echo.learn(float(own), y, weight, self.noise)
             self.offset = float(self.trust @ [echo.value() for echo in self.echoes])
 
         for each in self.filters:
             q = each.covariance @ z
-            each.move(q, *self.objective.learn(each, each.point @ z, z @ q, y, weight, self.rows))
+            mean, variance = float(each.point @ z), float(z @ q)
+            each.move(q, *self.objective.learn(each, mean, variance, y, weight, self.rows))
             # A column at rest gains no variance, which would grow without limit.
             drift = each.belief.drift * moved / max(self.varying(), 1)
             each.covariance = each.covariance + np.diag([each.belief.level, *drift])

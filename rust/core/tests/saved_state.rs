@@ -55,7 +55,7 @@ fn field(json: &str, name: &str) -> Vec<f64> {
 /// What it serves before each update. Saving it again must give the bytes that Python wrote.
 fn follow(bytes: &[u8], updates: &[f64]) -> ufo_core::Result<Vec<f64>> {
     let mut outputs = Vec::new();
-    if Task::NAMES.contains(&state::kind(bytes)?.as_str()) {
+    if Task::named(&state::kind(bytes)?, None).is_some() {
         let mut model = Model::from_bytes(bytes)?;
         assert_eq!(model.to_bytes()?, bytes);
         for (y, x) in updates.chunks(model.dim() + 1).filter_map(<[f64]>::split_last) {

@@ -38,10 +38,10 @@ pub fn write_file(py: Python<'_>, path: PathBuf, data: &[u8]) -> PyResult<()> {
 
 /// Given an errno, `OSError` picks its own subclass and shows the file's name.
 fn file_error(error: Error, path: &Path) -> PyErr {
-    match &error {
-        Error::Io(cause) if let Some(errno) = cause.raw_os_error() => {
-            PyOSError::new_err((errno, cause.kind().to_string(), path.as_os_str().to_owned()))
-        }
-        _ => exception(error),
+    if let Error::Io(cause) = &error
+        && let Some(errno) = cause.raw_os_error()
+    {
+        return PyOSError::new_err((errno, cause.kind().to_string(), path.as_os_str().to_owned()));
     }
+    exception(error)
 }

@@ -235,11 +235,11 @@ impl Domain {
         }
     }
 
-    /// The numbers that this domain holds.
+    /// The numbers that this domain and its frame hold.
     pub(crate) fn footprint(&self) -> f64 {
         let vectors = match &self.0 {
             Shape::Ball { center: Some(_), .. } => 1,
-            Shape::Box { .. } => 2,
+            Shape::Box { .. } => 4,
             _ => 0,
         };
         (vectors * self.dim()) as f64

@@ -206,15 +206,19 @@ impl Settings {
 
     /// The numbers that the learner holds, where AutoUFO has `awake` rates.
     pub(super) fn footprint(&self, awake: usize) -> f64 {
-        // The wrapper, the certificate and the frame have 8 vectors between them.
-        let vectors = 8
+        // The wrapper has 4 vectors, and the certificate 1, or 3 with a domain.
+        let vectors = if self.algorithm.domain().is_some() { 7 } else { 5 }
             + usize::from(self.start.is_some())
             + match &self.algorithm {
                 Algorithm::Ufo(e) | Algorithm::Pass(e) | Algorithm::Maler(e) => {
                     2 + Groups::padded(ensembles::rate_count(e.horizon))
                 }
                 Algorithm::AutoUfo { .. } => 3 + Groups::padded(awake),
-                _ => 1,
+                Algorithm::Aogd { .. }
+                | Algorithm::Erfi(_)
+                | Algorithm::Exp(_)
+                | Algorithm::Kt(_) => 1,
+                _ => 0,
             };
         let rest = self.algorithm.domain().map_or(0.0, |domain| match self.newton_rates(awake) {
             0 => domain.footprint(),

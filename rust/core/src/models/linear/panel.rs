@@ -10,7 +10,7 @@ use super::{FILTERS, SAVED_LIMIT};
 use crate::error::Result;
 use crate::kernels::buffer::{reserve, zeros};
 use crate::kernels::exp::exp;
-use crate::kernels::{Groups, Lanes, PerLane, Vector, each_group};
+use crate::kernels::{Groups, PerLane, Vector, each_group};
 use crate::state::{Reader, Writer, ensure};
 
 /// The fence needs this many rows to know the ranges.
