@@ -107,6 +107,15 @@ def test_a_vast_domain_gives_the_same_optimum(name):
         assert uf.best_in_hindsight(losses, domain).total_loss == pytest.approx(expected, rel=1e-10)
 
 
+@pytest.mark.parametrize("upper", [1e15, 1e30])
+@pytest.mark.parametrize("name", [*REGRESSIONS, "Logistic", "Hinge"])
+def test_a_huge_corner_may_stand_in_for_infinity(name, upper):
+    losses = problem(name, truth=TRUTH * [1, -1, 1, 1], noise=1.0)
+    expected = uf.best_in_hindsight(losses, uf.Box(0, 100, dim=4)).total_loss
+    best = uf.best_in_hindsight(losses, uf.Box(0, upper, dim=4))
+    assert best.total_loss == pytest.approx(expected, rel=1e-10)
+
+
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("name", ["Absolute", "Quantile", "Hinge"])
 def test_repeated_columns_in_a_vast_box_give_the_same_optimum(name, seed):

@@ -27,7 +27,9 @@ def minimise(total: Total) -> tuple[Array, float]:
     x = best = previous = total.region.domain.center
     first_gap = path.gap(x, [slope for slope, _ in path.derivatives(x, TINY)])
     mu = first_gap if first_gap < math.inf else float(path.rows)
-    negligible = EPSILON**2 * mu + TINY
+    # In a vast domain the first gap says nothing of the losses' size, as their value near 0 does.
+    near_origin = abs(total.value(total.region.domain.project(np.zeros_like(x))))
+    negligible = EPSILON**2 * min(mu, near_origin or mu) + TINY
     least, flat = total.value(x), [np.zeros_like(b) for _, _, b in path.terms]
     gap, rounding, reached = first_gap, path.rounding(x, np.abs(x)) + negligible, mu
 
