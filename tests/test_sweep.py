@@ -134,6 +134,28 @@ def test_own_losses_have_a_total_but_no_regret():
     assert (row["total_loss"], row["regret"], row["error"]) == (2.0, None, None)
 
 
+def test_a_stream_that_does_not_repeat_itself_is_made_again_for_the_regret():
+    class Draws:
+        def __init__(self, seed):
+            self.rng = np.random.default_rng(seed)
+
+        def __iter__(self):
+            return (uf.losses.Quadratic(self.rng.normal(size=(100, 2))) for _ in range(3))
+
+    (row,) = uf.sweep({"auto": auto}, {"draws": lambda seed: (uf.Ball(2), Draws(seed))}, [0])
+    best = uf.best_in_hindsight(Draws(0), uf.Ball(2))
+    assert row["regret"][-1] == pytest.approx(row["total_loss"] - best.total_loss)
+
+
+def test_a_list_of_chunks_gives_the_curve_of_the_whole():
+    domain, losses = regression(0)
+    chunks = [losses[:60], uf.losses.Linear([]), losses[60:]]
+    problems = {"whole": regression, "chunks": lambda seed: (domain, chunks)}
+    whole, chunked = uf.sweep({"auto": auto}, problems, [0])
+    assert chunked["error"] is None
+    np.testing.assert_allclose(chunked["regret"], whole["regret"], rtol=1e-9)
+
+
 def test_a_subclass_is_played_through_its_own_methods():
     class Idle(uf.SOGD):
         def update(self, gradient):

@@ -4,14 +4,14 @@ import itertools
 import os
 import time
 import traceback
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor, as_completed
 from contextlib import ExitStack
 from dataclasses import dataclass
 from threading import Event
 from typing import Any
 
-from ufo_fast._play import any_chunks_of, block_length, play, require_methods
+from ufo_fast._play import any_chunks_of, block_length, known_rounds, play, require_methods
 from ufo_fast._progress import progress_bar
 from ufo_fast.hindsight import regret
 from ufo_fast.learners.base import Learner
@@ -44,7 +44,7 @@ def sweep(
     A task that fails has the exception's text in `error`, and `None` for what it did not reach.
     `regret` is also `None` for losses of your own, whose best action is unknown.
 
-    By default `every` leaves at most 1,000 blocks, or is 1,000 for a stream of chunks, and tasks
+    By default `every` leaves at most 1,000 blocks, or is 1,000 if the length is unknown, and tasks
     run on one thread for each core. An `executor` is left open. After Ctrl-C, the exception's
     `partial` holds the finished rows.
 
@@ -129,7 +129,7 @@ class Task:
         row["seconds"] = time.perf_counter() - began
         row.update(total_loss=trace.total_loss, rounds=trace.rounds, every=trace.every)
         if built_in:
-            if isinstance(losses, Iterator):  # The run has used it up.
+            if known_rounds(losses) is None:  # A stream is used up, or may not repeat itself.
                 losses = self.stoppable(self.make_problem(self.seed)[1])
             row["regret"] = regret(trace, losses, domain)
 
@@ -149,14 +149,13 @@ def is_built_in(value: object, base: type) -> bool:
 
 def slices(losses: Any) -> Iterator[Loss]:
     """Some tens of milliseconds of work each, at O(d^2) a round."""
-    rows = min(max(2**23 // losses.dim**2, 16), 2**16)
+    rows = min(max(2**23 // max(losses.dim, 1) ** 2, 16), 2**16)
     return (losses[start : start + rows] for start in range(0, len(losses), rows))
 
 
 def block_for(losses: Any) -> int:
-    if hasattr(losses, "gradient") and isinstance(losses, Sized):
-        return max(1, -(-len(losses) // CURVE_POINTS))
-    return STREAM_BLOCK
+    rounds = known_rounds(losses)
+    return STREAM_BLOCK if rounds is None else max(1, -(-rounds // CURVE_POINTS))
 
 
 def describe(error: BaseException) -> str:
