@@ -90,3 +90,16 @@ def test_ctrl_c_beside_an_update_leaves_partial_at_the_learners_round(update_was
 def test_what_is_not_a_learner_is_refused():
     with pytest.raises(TypeError, match="learner must have predict, update; got str"):
         uf.play("UFO", DistanceTo(1))
+
+
+def test_only_play_takes_losses_with_a_formula_of_their_own():
+    class Shifted(uf.losses.Linear):
+        def value(self, t, x):
+            return super().value(t, x) + 5
+
+    domain, losses = uf.Ball(1), Shifted([[1.0]])
+    assert uf.play(uf.SOGD(domain), losses).total_loss == 5
+    with pytest.raises(TypeError, match="override value"):
+        uf.SOGD(domain).run(losses)
+    with pytest.raises(TypeError, match="override value"):
+        uf.best_in_hindsight(losses, domain)

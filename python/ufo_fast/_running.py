@@ -16,6 +16,12 @@ def chunks_of(losses: _core.Loss | Iterable[_core.Loss]) -> Iterator[_core.Loss]
                 "losses must come from ufo_fast.losses, alone or in an iterable, "
                 f"got {type(chunk).__name__}; ufo_fast.play takes losses of your own"
             )
+        for method in ("value", "gradient"):
+            if getattr(type(chunk), method) is not getattr(_core.Loss, method):
+                raise TypeError(
+                    f"losses must not override {method}, which only ufo_fast.play would call, "
+                    f"got {type(chunk).__name__}"
+                )
         yield chunk
 
 

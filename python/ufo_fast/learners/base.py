@@ -29,6 +29,9 @@ class Learner(_core.Learner, Saved):
 
     A learner starts at `start`, or else at the domain's centre. One that takes `lipschitz` refuses
     a longer gradient, unless `clip=True` has it scaled down. Threads may share a learner.
+
+    A subclass passes its settings on in `__new__`, as a tuple's does. `run` stays inside Rust, so
+    only `ufo_fast.play` calls a subclass's own `predict` and `update`.
     """
 
     __slots__ = ()
