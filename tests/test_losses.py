@@ -162,6 +162,10 @@ def test_slices_and_pickles_keep_the_rows_and_settings(name):
     assert table(losses[2:][1:4], x) == whole[3:6]
 
 
+def test_one_row_with_a_scalar_target_can_be_sliced():
+    assert uf.losses.Squared([[1.0, 2.0]], 3.0)[:1].y.tolist() == [3.0]
+
+
 def test_clean_arrays_are_borrowed_and_kept_alive():
     X, y = arrays_for("Squared", 3)
     part = uf.losses.Squared(X, y)[2:5]

@@ -37,7 +37,8 @@ class Loss(_core.Loss):
     __slots__ = ()
 
     def _arrays(self) -> tuple[Array, ...]:
-        return (self._rows,) if self._targets is None else (self._rows, self._targets)
+        # The target of a single row may have come as a scalar.
+        return (self._rows,) if self._targets is None else (self._rows, self._targets.reshape(-1))
 
     def _options(self) -> dict[str, float]:
         return {"l2": self.l2}
