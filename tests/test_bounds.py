@@ -124,6 +124,7 @@ def test_a_bound_scales_with_gradients_whose_squares_leave_float64(unit):
         (dict(squared_gradients=9001), ValueError, "squared_gradients must be at most"),
         (dict(best_loss=1.0), TypeError, "together"),
         (dict(exp_concavity=1.0), TypeError, "needs dim"),
+        (dict(diameter=1e200, lipschitz=1e200, exp_concavity=1, dim=2), OverflowError, "float64"),
     ],
 )
 def test_a_bad_argument_is_named(spoilt, error, message):

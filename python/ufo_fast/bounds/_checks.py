@@ -28,7 +28,10 @@ def checked(*unchecked: str) -> Callable[[Callable[Keywords, float]], Callable[K
             for name, value in keywords.items():
                 if name not in unchecked and not (value is None and name in optional):
                     keywords[name] = number(value, name)
-            return bound(*args, **keywords)
+            try:
+                return bound(*args, **keywords)
+            except ZeroDivisionError:  # Divisors are positive, unless they have underflowed.
+                raise OverflowError("the bound leaves the range of float64") from None
 
         return call
 
