@@ -123,3 +123,9 @@ def test_a_long_push_against_the_boundary_and_back(workers, kind, shape):
             points = [point for *_, point in experts] or actions[-10:]
             beyond = [point + 1e-6 * (point - domain.center) for point in points]
             assert not all(map(domain.contains, beyond)), "the constraint never bound"
+
+
+def test_a_twin_takes_a_horizon_such_as_1e3():
+    kind, domain = KINDS["UFO"], uf.Ball(2)
+    ours, twin = kind.build(domain, horizon=1e3), kind.twin(domain, horizon=1e3)
+    assert len(twin.experts()) == len(ours.experts())

@@ -1,7 +1,6 @@
 """What all the twins share: checking input, clipping, and counting rounds."""
 
 import math
-import operator
 from abc import ABC, abstractmethod
 
 import numpy as np
@@ -27,8 +26,8 @@ def nonnegative(value: float, name: str) -> float:
 
 
 def count(value: int, name: str) -> int:
-    if operator.index(value) < 1:
-        raise ValueError(f"{name} must be at least 1, got {value}")
+    if not (value >= 1 and float(value).is_integer()):
+        raise ValueError(f"{name} must be a whole number, at least 1, got {value}")
     return int(value)
 
 
