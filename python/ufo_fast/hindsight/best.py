@@ -6,10 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ufo_fast._arrays import Array
+from ufo_fast._core import Domain
 from ufo_fast.hindsight import interior
 from ufo_fast.hindsight.matrices import DEPENDENT, column_lengths
-from ufo_fast.hindsight.regions import Domain, region_of
-from ufo_fast.hindsight.shapes import Array, Square
+from ufo_fast.hindsight.regions import region_of
+from ufo_fast.hindsight.shapes import Square
 from ufo_fast.hindsight.total import Term, Total, chunks_in, within_float64
 from ufo_fast.losses import Loss
 

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from ufo_fast._arrays import Array
+from ufo_fast._core import Domain
 from ufo_fast.hindsight.best import solve
-from ufo_fast.hindsight.regions import Domain, Region, region_of
-from ufo_fast.hindsight.shapes import Array
+from ufo_fast.hindsight.regions import Region, region_of
 from ufo_fast.hindsight.total import Total, chunks_in
 from ufo_fast.losses import Loss
 from ufo_fast.trace import Trace

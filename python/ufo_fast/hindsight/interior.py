@@ -9,8 +9,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from ufo_fast._arrays import Array
 from ufo_fast.hindsight.matrices import DEPENDENT, column_lengths, triangle
-from ufo_fast.hindsight.shapes import TINY, Array, NegativeLog
+from ufo_fast.hindsight.shapes import TINY, NegativeLog
 from ufo_fast.hindsight.total import Total
 
 EPSILON = float(np.finfo(float).eps)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ufo_fast.hindsight.shapes import Array
+from ufo_fast._arrays import Array
 
 CACHED_ROWS = 4096
 DEPENDENT = 1e-14  # A column this near to the others' span, for its length, lies in it.

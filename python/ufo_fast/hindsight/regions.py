@@ -4,10 +4,8 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from ufo_fast._core import Ball, Box, Simplex
-from ufo_fast.hindsight.shapes import Array
-
-Domain = Ball | Box | Simplex
+from ufo_fast._arrays import Array
+from ufo_fast._core import Ball, Box, Domain, Simplex
 
 
 class Region(ABC):

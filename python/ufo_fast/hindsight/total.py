@@ -7,11 +7,12 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from ufo_fast import losses
+from ufo_fast._arrays import Array
 from ufo_fast._running import chunks_of
 from ufo_fast.hindsight import shapes
 from ufo_fast.hindsight.matrices import triangle
 from ufo_fast.hindsight.regions import Region
-from ufo_fast.hindsight.shapes import Array, Shape
+from ufo_fast.hindsight.shapes import Shape
 
 
 @contextmanager
