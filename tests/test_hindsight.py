@@ -260,3 +260,14 @@ def test_regret_refuses_losses_of_another_length(running):
         with pytest.raises(ValueError, match=f"50 rounds.*{message}"):
             uf.regret(trace, given, domain, running=running)
     assert uf.regret(uf.SOGD(domain).run([]), [], domain, running=running).shape == (0,)
+
+
+@pytest.mark.parametrize("size", [1e3, 1e9, 1e15])
+@pytest.mark.parametrize("target", [0.0, 0.3])
+def test_a_flat_direction_in_a_vast_box_is_never_wrong_in_silence(size, target):
+    losses, box = uf.losses.Absolute([[1, 2, -0.7]], [target]), uf.Box(-size, 2 * size, 3)
+    if target and size > 1e3:
+        with pytest.warns(RuntimeWarning, match="known only to within"):
+            uf.best_in_hindsight(losses, box)
+    else:
+        assert uf.best_in_hindsight(losses, box).total_loss < 1e-9

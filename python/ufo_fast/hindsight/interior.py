@@ -5,6 +5,7 @@ Newton step is one pass over the rows and a d x d factorisation, so a million ro
 """
 
 import math
+import warnings
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -19,6 +20,7 @@ SHRINK = 0.05  # mu falls by this factor from one stage to the next.
 NEWTON_STEPS = 100  # in one stage, at most
 AIM = 100  # Stop at a gap of this many roundings,
 LIMIT = 1e6  # and refuse one of more than this many.
+SWAMPED = 1e8  # Warn of an answer whose rounding is this many times that at the origin.
 RUIN = "no action in the domain keeps the wealth positive in every round"
 
 
@@ -29,9 +31,12 @@ def minimise(total: Total) -> tuple[Array, float]:
     first_gap = path.gap(x, [slope for slope, _ in path.derivatives(x, TINY)])
     mu = first_gap if first_gap < math.inf else float(path.rows)
     # In a vast domain the first gap says nothing of the losses' size, as their value near 0 does.
-    near_origin = abs(total.value(total.region.domain.project(np.zeros_like(x))))
-    negligible = EPSILON**2 * min(mu, near_origin or mu) + TINY
+    origin = total.region.domain.project(np.zeros_like(x))
+    at_origin = total.value(origin)
+    negligible = EPSILON**2 * min(mu, abs(at_origin) or mu) + TINY
     least, flat = total.value(x), [np.zeros_like(b) for _, _, b in path.terms]
+    if at_origin == 0 and path.gap(origin, flat) == 0:
+        return origin, 0.0
     gap, rounding, reached = first_gap, path.rounding(x, np.abs(x)) + negligible, mu
 
     while gap > AIM * rounding and mu > rounding:
@@ -60,6 +65,14 @@ def minimise(total: Total) -> tuple[Array, float]:
         raise RuntimeError(
             f"the best action was not found: the least total loss is between {least - gap} and "
             f"{least}; rescaling the features or shrinking the domain may help"
+        )
+    # Along a flat direction the path stays near the centre, where rounding can swamp the losses.
+    if at_origin < math.inf and rounding > SWAMPED * path.rounding(origin, np.abs(origin)):
+        warnings.warn(
+            f"the least total loss is known only to within {max(gap, rounding):.1g}; "
+            "drop dependent columns or shrink the domain",
+            RuntimeWarning,
+            stacklevel=4,
         )
     return best, max(gap, 0.0)
 
