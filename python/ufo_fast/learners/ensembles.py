@@ -17,7 +17,7 @@ class AutoUFO(Ensemble):
     """The learner to try first: it needs no gradient bound, no horizon and no units.
 
     Rule: UFO's three families of experts see gradients over a running bound, which follows a
-    lasting change but no outlier. Rates wake as Q grows and retire as the bound grows.
+    lasting change. An outlier only doubles it. Rates wake as Q grows and retire as the bound grows.
     Assumes: convex losses.
     Bound: see docs/auto-ufo.md; `regret_bound` certifies any one run.
     Cost: O(d^2 log T) a round with Newton experts, which it has up to 256 dimensions unless

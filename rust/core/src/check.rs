@@ -10,7 +10,8 @@ pub const MEMORY_LIMIT: f64 = (4u64 << 30) as f64;
 
 /// A setting that is divided by, so it must not be subnormal either.
 pub fn positive(name: &str, value: f64) -> Result<()> {
-    require!(value > 0.0 && value.is_normal(), "{name} must be positive and finite, got {value:?}");
+    require!(value > 0.0 && value.is_finite(), "{name} must be positive and finite, got {value:?}");
+    require!(value.is_normal(), "{name} must be at least {:e}, got {value:?}", f64::MIN_POSITIVE);
     Ok(())
 }
 

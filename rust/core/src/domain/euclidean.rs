@@ -3,7 +3,7 @@
 use super::{Domain, Shape, distance};
 use crate::kernels::isa::with_widest;
 use crate::kernels::lanes::One;
-use crate::kernels::vector::{combine, norm, vectorized};
+use crate::kernels::vector::{combine, dot, norm, root_of, vectorized};
 use crate::kernels::{Lanes, Mask, Vector};
 
 /// Past this size, coordinates are measured from the top one, so that the simplex's 1 is not lost.
@@ -37,7 +37,11 @@ impl Domain {
 /// Onto the ball about the origin.
 #[inline(always)]
 pub fn onto_ball(x: &mut [f64], radius: f64) {
-    let length = norm(x);
+    let squares = dot(x, x);
+    if radius > 1e-100 && squares < radius * radius {
+        return;
+    }
+    let length = root_of(squares, || norm(x));
     if length > radius {
         let factor = radius / length;
         if factor.is_normal() {

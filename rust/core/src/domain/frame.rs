@@ -7,7 +7,7 @@ use super::{Domain, Shape};
 use crate::error::Result;
 use crate::kernels::buffer::{copied, filled};
 use crate::kernels::vector::{assign, combine, norm};
-use crate::kernels::{Lanes, Mask, Vector};
+use crate::kernels::{Lanes, Vector};
 
 /// The radius of a ball in its frame.
 pub(super) const RADIUS: f64 = 0.5;
@@ -147,14 +147,9 @@ impl Frame {
         }
         match &self.form {
             Form::Ball { .. } => {
-                let squares = lanes.dot(points, points);
-                let outside = squares.above(lanes.splat(RADIUS * RADIUS));
-                if outside.any() {
-                    lanes.scale(
-                        points,
-                        outside.pick(lanes.splat(RADIUS) / squares.sqrt(), lanes.splat(1.0)),
-                    );
-                }
+                // Experts with long steps leave the ball at random, so a branch would often miss.
+                let squares = lanes.dot(points, points).max(lanes.splat(RADIUS * RADIUS));
+                lanes.scale(points, lanes.splat(RADIUS) / squares.sqrt());
             }
             Form::Box(cuboid) => {
                 for (cell, &reach) in points.iter_mut().zip(&cuboid.reach) {

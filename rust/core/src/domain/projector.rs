@@ -115,7 +115,7 @@ impl Projector {
 
 fn numbers(is_ball: bool, dim: usize, lanes: usize) -> f64 {
     let cells = if is_ball { lanczos::cells(dim as f64) } else { active_set::cells(dim as f64) };
-    cells * Groups::widest(lanes) as f64
+    cells * Groups::widest(lanes, dim) as f64
 }
 
 /// Make nonnegative shares sum to 1, keeping their zeros. Shares of nothing become equal.

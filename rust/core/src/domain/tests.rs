@@ -88,7 +88,7 @@ fn project_lanes(
         .iter()
         .enumerate()
         .for_each(|(lane, triangle)| bank.set_matrix(lane, triangle.iter().copied()));
-    each_group!(Groups::new(points.len()), |lanes| projector.project(
+    each_group!(Groups::in_dimension(points.len(), frame.dim()), |lanes| projector.project(
         lanes,
         frame,
         &mut bank,
@@ -187,7 +187,7 @@ fn clamps_agree_with_the_identity_metric() {
             };
             let points: Vec<Vec<f64>> = (0..count).map(|lane| point(10 - lane)).collect();
             let mut table = table(&frame, &points);
-            each_group!(Groups::new(points.len()), |lanes| frame
+            each_group!(Groups::in_dimension(points.len(), frame.dim()), |lanes| frame
                 .clamp_lanes(lanes, lanes.of_mut(&mut table)));
             for (lane, point) in points.iter().enumerate() {
                 let ours: Vec<f64> = table.column(lane).collect();

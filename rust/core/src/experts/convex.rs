@@ -5,7 +5,7 @@ use crate::domain::Frame;
 use crate::error::Result;
 use crate::kernels::Lanes;
 use crate::kernels::buffer::{copied, zeros};
-use crate::kernels::vector::{assign, dot, hypot};
+use crate::kernels::vector::{assign, dot, root_of};
 use crate::meta::{Surrogate, Weights};
 use crate::state::{Reader, Writer};
 
@@ -36,17 +36,21 @@ impl Descent {
             Schedule::RootOfRounds => (round.number as f64).sqrt(),
             Schedule::Rounds => round.number as f64,
             Schedule::RootOfSquares(root) => {
-                *root = hypot(*root, round.length);
+                *root = root_of(*root * *root + round.squared, || root.hypot(round.length));
                 // A root of 0 has seen only zero gradients, which any divisor leaves at zero.
                 if *root > 0.0 { *root } else { 1.0 }
             }
             Schedule::Squares(sum) => {
-                *sum += round.length * round.length;
+                *sum += round.squared;
                 *sum
             }
         };
-        let size = self.size;
-        assign(to, from, round.gradient, |y, g| y - size * (g / divisor));
+        let (size, step) = (self.size, self.size / divisor);
+        if step.is_normal() {
+            assign(to, from, round.gradient, |y, g| y - step * g);
+        } else {
+            assign(to, from, round.gradient, |y, g| y - size * (g / divisor));
+        }
         frame.clamp(to);
     }
 
@@ -106,7 +110,7 @@ impl Convex {
         let scratch = &mut self.scratch[..round.point.len()];
         assign(scratch, &self.point, round.point, |y, x| y - x);
         let linear = dot(scratch, round.gradient);
-        let worst = (round.length * frame.diameter()).powi(2);
+        let worst = round.squared * frame.diameter().powi(2);
         let penalty = match self.kind {
             Kind::Sogd { .. } => worst,
             Kind::Maler => frame.diameter().powi(2),

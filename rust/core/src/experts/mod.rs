@@ -25,6 +25,8 @@ pub struct Round<'a> {
     pub gradient: &'a [f64],
     /// That gradient's length.
     pub length: f64,
+    /// Its square, which is known a root sooner, but may have left the range.
+    pub squared: f64,
     /// This round's modulus in the user's units, which only AOGD reads.
     pub strong_convexity: f64,
 }

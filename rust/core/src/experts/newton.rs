@@ -50,7 +50,7 @@ impl NewtonPoints {
     ) {
         let leverage = self.bank.multiply(lanes, gradient).max(lanes.zero());
         let shrink = lanes.splat(1.0) / curvature.fma(leverage, lanes.splat(1.0));
-        let points = &mut lanes.of_mut(&mut self.points)[..gradient.len()];
+        let points = lanes.rows_mut(&mut self.points, gradient.len());
         lanes.add_scaled(points, -(size * shrink), self.bank.product(lanes));
         self.bank.downdate(lanes, curvature * shrink);
         self.projector.project(lanes, frame, &mut self.bank, points);
@@ -101,7 +101,7 @@ impl Newton {
     #[inline(always)]
     pub fn step<L: Lanes>(&mut self, lanes: L, frame: &Frame, round: &Round) {
         let dim = round.point.len();
-        let (points, gradient) = (&lanes.of(&self.state.points)[..dim], &round.gradient[..dim]);
+        let (points, gradient) = (lanes.rows(&self.state.points, dim), &round.gradient[..dim]);
         let linear = lanes.sum_products(
             dim,
             #[inline(always)]

@@ -61,7 +61,7 @@ impl Pool {
             top: 0.0,
             total: (0.0, 0.0),
         };
-        pool.groups = Groups::new(pool.rate_count());
+        pool.groups = Groups::in_dimension(pool.rate_count(), pool.frame.dim());
         pool.recount();
         pool
     }

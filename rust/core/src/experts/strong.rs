@@ -43,21 +43,21 @@ impl Strong {
     #[inline(always)]
     pub fn step<L: Lanes>(&mut self, lanes: L, frame: &Frame, round: &Round) {
         let rate = lanes.read(&self.weights.rates);
-        let squared = if self.kind == Kind::Maler { 1.0 } else { round.length * round.length };
+        let squared = if self.kind == Kind::Maler { 1.0 } else { round.squared };
         let added = rate * rate * (2.0 * squared);
         let curvature = lanes.read(&self.curvatures) + added;
         lanes.write(&mut self.curvatures, curvature);
         let step = lanes.splat(-1.0) / curvature;
         let (along_gradient, along_gap) = (step * rate, step * added);
 
-        let points = &mut lanes.of_mut(&mut self.points)[..round.point.len()];
+        let points = lanes.rows_mut(&mut self.points, round.point.len());
         let (mut linear, mut spread) = (lanes.zero(), lanes.zero());
         for ((cell, &x), &g) in points.iter_mut().zip(round.point).zip(round.gradient) {
             let (y, g) = (lanes.load(cell), lanes.splat(g));
             let gap = y - x;
             linear = gap.fma(g, linear);
             spread = gap.fma(gap, spread);
-            lanes.store(cell, y + along_gap.fma(gap, along_gradient * g));
+            lanes.store(cell, along_gap.fma(gap, along_gradient.fma(g, y)));
         }
         frame.clamp_lanes(lanes, points);
 

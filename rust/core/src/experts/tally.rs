@@ -61,18 +61,30 @@ fn add_points<L: Lanes, const N: usize>(
     action: &mut [f64],
 ) -> Weighed<L::V> {
     let mut all = families[0].0.weigh(lanes, shift);
-    let mut terms = [(all.tilted, &lanes.of(families[0].1)[..action.len()]); N];
+    let mut terms = [(all.tilted, lanes.rows(families[0].1, action.len())); N];
     for k in 1..N {
         let weighed = families[k].0.weigh(lanes, shift);
-        terms[k] = (weighed.tilted, &lanes.of(families[k].1)[..action.len()]);
+        terms[k] = (weighed.tilted, lanes.rows(families[k].1, action.len()));
         all = all.and(weighed);
     }
-    for (i, coordinate) in action.iter_mut().enumerate() {
-        let mut sum = terms[0].0 * lanes.load(&terms[0].1[i]);
-        for (tilted, points) in &terms[1..] {
-            sum = tilted.fma(lanes.load(&points[i]), sum);
-        }
-        *coordinate = if lanes.first() == 0 { sum.sum() } else { *coordinate + sum.sum() };
+    let (pairs, last) = action.as_chunks_mut::<2>();
+    for (i, pair) in pairs.iter_mut().enumerate() {
+        let sums = mixed(lanes, &terms, 2 * i).sums(mixed(lanes, &terms, 2 * i + 1));
+        *pair = if lanes.first() == 0 { sums } else { [pair[0] + sums[0], pair[1] + sums[1]] };
+    }
+    if let [last] = last {
+        let sum = mixed(lanes, &terms, 2 * pairs.len()).sum();
+        *last = if lanes.first() == 0 { sum } else { *last + sum };
     }
     all
+}
+
+/// One coordinate of each lane's tilted points, summed over the families.
+#[inline(always)]
+fn mixed<L: Lanes>(lanes: L, terms: &[(L::V, &[L::Cell])], i: usize) -> L::V {
+    let mut sum = terms[0].0 * lanes.load(&terms[0].1[i]);
+    for (tilted, points) in &terms[1..] {
+        sum = tilted.fma(lanes.load(&points[i]), sum);
+    }
+    sum
 }

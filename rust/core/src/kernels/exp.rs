@@ -11,15 +11,16 @@ const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64 + 1023.0;
 /// ln 2 in two parts. Whole multiples of the first are exact.
 const LN_2: (f64, f64) = (0.693_147_180_369_123_8, 1.908_214_929_270_587_7e-10);
 
-const INVERSE_FACTORIALS: [f64; 14] = {
-    let mut terms = [1.0; 14];
-    let mut k = 1;
-    while k < terms.len() {
-        terms[k] = terms[k - 1] / k as f64;
-        k += 1;
-    }
-    terms
-};
+/// The series of `e^r`, with its terms from `r^2` on refitted at Chebyshev's nodes for
+/// `|r| <= ln 2 / 2`. That saves two terms, and leaves an error of 1.3e-17.
+const TERMS: [[f64; 2]; 6] = [
+    [1.0, 1.0],
+    [0.500_000_000_000_000_1, 0.166_666_666_666_666_69],
+    [0.041_666_666_666_624_13, 0.008_333_333_333_330_062],
+    [0.001_388_888_891_721_371_7, 0.000_198_412_698_630_536_18],
+    [2.480_152_129_595_437_6e-5, 2.755_726_845_999_706_4e-6],
+    [2.762_008_844_540_974_6e-7, 2.510_038_549_551_032e-8],
+];
 
 /// `e^x` to about two units in the last place, for `x` clamped to ±300.
 #[inline(always)]
@@ -29,16 +30,15 @@ pub fn exp<L: Lanes>(lanes: L, x: L::V) -> L::V {
     let n = rounded - ROUNDER;
     let r = n.fma(lanes.splat(-LN_2.1), n.fma(lanes.splat(-LN_2.0), x));
 
-    // Taylor's series for |r| <= ln 2 / 2, summed as a tree because a round waits on it.
-    let mut pairs = [r; 7];
-    for (pair, terms) in pairs.iter_mut().zip(INVERSE_FACTORIALS.as_chunks::<2>().0) {
-        *pair = r.fma(lanes.splat(terms[1]), lanes.splat(terms[0]));
+    // Summed as a tree, because a round waits on it.
+    let mut pairs = [r; 6];
+    for (pair, [even, odd]) in pairs.iter_mut().zip(TERMS) {
+        *pair = r.fma(lanes.splat(odd), lanes.splat(even));
     }
     let r2 = r * r;
     let r4 = r2 * r2;
-    let low = r4.fma(r2.fma(pairs[3], pairs[2]), r2.fma(pairs[1], pairs[0]));
-    let high = r4.fma(pairs[6], r2.fma(pairs[5], pairs[4]));
-    (r4 * r4).fma(high, low) * rounded.low_bits_as_exponent()
+    let high = r4.fma(r2.fma(pairs[5], pairs[4]), r2.fma(pairs[3], pairs[2]));
+    r4.fma(high, r2.fma(pairs[1], pairs[0])) * rounded.low_bits_as_exponent()
 }
 
 #[cfg(test)]

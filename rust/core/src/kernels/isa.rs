@@ -75,12 +75,27 @@ pub struct Groups {
     isa: Isa,
     next: usize,
     end: usize,
+    /// Whether AVX-512 takes all twelve lanes as one group.
+    #[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
+    joined: bool,
 }
 
 impl Groups {
+    /// Twelve lanes are faster as one group up to this dimension.
+    const JOINED: usize = 20;
+
+    /// The groups of up to eight lanes, which are the same in every dimension.
+    #[inline(always)]
     pub fn new(lanes: usize) -> Self {
+        debug_assert!(lanes <= 8);
+        Self::in_dimension(lanes, 0)
+    }
+
+    /// The groups of a [`Table`](super::Table) of points or triangles in `dim` dimensions.
+    #[inline(always)]
+    pub fn in_dimension(lanes: usize, dim: usize) -> Self {
         let isa = if lanes == 1 { Isa::Scalar } else { Isa::chosen() };
-        Self { isa, next: 0, end: Self::padded(lanes) }
+        Self { isa, next: 0, end: Self::padded(lanes), joined: Self::widest(lanes, dim) == 12 }
     }
 
     /// The lanes that the groups cover. It is the same under every instruction set.
@@ -89,8 +104,12 @@ impl Groups {
     }
 
     /// No group of these lanes is wider, under any instruction set.
-    pub fn widest(lanes: usize) -> usize {
-        Self::padded(lanes).min(8)
+    #[inline(always)]
+    pub fn widest(lanes: usize, dim: usize) -> usize {
+        match Self::padded(lanes) {
+            12 if dim <= Self::JOINED => 12,
+            padded => padded.min(8),
+        }
     }
 }
 
@@ -112,6 +131,8 @@ impl Iterator for Groups {
             return None;
         }
         let (isa, width) = match self.isa {
+            #[cfg(target_arch = "x86_64")]
+            Isa::Avx512(_) if self.joined => (self.isa, 12),
             #[cfg(target_arch = "x86_64")]
             Isa::Avx512(_) if self.end - first >= 8 => (self.isa, 8),
             #[cfg(target_arch = "x86_64")]
@@ -166,7 +187,19 @@ pub(crate) use with_lanes;
 macro_rules! each_group {
     ($groups:expr, |$lanes:ident| $body:expr) => {
         for group in $groups {
-            $crate::kernels::isa::with_lanes!(group.isa, group.first, |$lanes| $body);
+            match group.isa {
+                #[cfg(target_arch = "x86_64")]
+                $crate::kernels::isa::Isa::Avx512(simd) if group.width == 12 => {
+                    use $crate::kernels::{lanes::Lanes as _, twelve::Twelve};
+                    Twelve(simd).enter(
+                        #[inline(always)]
+                        |$lanes| $body,
+                    );
+                }
+                isa => {
+                    $crate::kernels::isa::with_lanes!(isa, group.first, |$lanes| $body);
+                }
+            }
         }
     };
 }

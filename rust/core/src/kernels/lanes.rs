@@ -3,7 +3,7 @@
 use std::ops::{Add, AddAssign, BitAnd, BitOr, Div, Mul, MulAssign, Neg, Not, Sub};
 
 use bytemuck::Pod;
-use fearless_simd::{Select, Simd, SimdBase, SimdFloat, SimdMask};
+use fearless_simd::{Select, Simd, SimdBase, SimdFloat, SimdMask, SimdSplit};
 
 use super::{PerLane, Table};
 
@@ -31,6 +31,8 @@ pub trait Vector:
     fn min(self, other: Self) -> Self;
     fn below(self, other: Self) -> Self::Mask;
     fn sum(self) -> f64;
+    /// Two sums as one vector. A vector that is read from two stores must wait until they retire.
+    fn sums(self, other: Self) -> [f64; 2];
     fn largest(self) -> f64;
     /// The number whose sign and exponent are this one's lowest twelve bits.
     fn low_bits_as_exponent(self) -> Self;
@@ -87,12 +89,23 @@ pub trait Lanes: Copy {
     /// This group's columns of a table, one cell per row.
     #[inline(always)]
     fn of(self, table: &Table) -> &[Self::Cell] {
-        self.cells(table.columns(self.first(), Self::WIDTH))
+        self.rows(table, table.rows())
     }
 
     #[inline(always)]
     fn of_mut(self, table: &mut Table) -> &mut [Self::Cell] {
-        self.cells_mut(table.columns_mut(self.first(), Self::WIDTH))
+        self.rows_mut(table, table.rows())
+    }
+
+    /// As [`of`](Self::of), with fewer checks where the compiler knows the number of rows.
+    #[inline(always)]
+    fn rows(self, table: &Table, count: usize) -> &[Self::Cell] {
+        &self.cells(&table.onwards(self.first())[..Self::WIDTH * count])[..count]
+    }
+
+    #[inline(always)]
+    fn rows_mut(self, table: &mut Table, count: usize) -> &mut [Self::Cell] {
+        &mut self.cells_mut(&mut table.onwards_mut(self.first())[..Self::WIDTH * count])[..count]
     }
 
     /// The whole cells at the start of a slice.
@@ -157,7 +170,7 @@ pub trait Lanes: Copy {
 }
 
 macro_rules! simd_lanes {
-    ($name:ident, $width:literal, $vector:ident, $mask:ident) => {
+    ($name:ident, $width:literal, $vector:ident, $mask:ident, |$v:ident| $folded:expr) => {
         /// An instruction set, and the first lane.
         #[derive(Clone, Copy)]
         pub struct $name<S>(pub S, pub usize);
@@ -224,6 +237,18 @@ macro_rules! simd_lanes {
                 self.reduce_sum()
             }
             #[inline(always)]
+            fn sums(self, other: Self) -> [f64; 2] {
+                let a = {
+                    let $v = self;
+                    $folded
+                };
+                let b = {
+                    let $v = other;
+                    $folded
+                };
+                (a.zip_low(b) + a.zip_high(b)).to_array()
+            }
+            #[inline(always)]
             fn largest(self) -> f64 {
                 self.reduce_max()
             }
@@ -250,9 +275,16 @@ macro_rules! simd_lanes {
     };
 }
 
-simd_lanes!(Four, 4, f64x4, mask64x4);
+simd_lanes!(Four, 4, f64x4, mask64x4, |v| halves(v));
 #[cfg(target_arch = "x86_64")]
-simd_lanes!(Eight, 8, f64x8, mask64x8);
+simd_lanes!(Eight, 8, f64x8, mask64x8, |v| halves(halves(v)));
+
+/// The sum of a vector's two halves.
+#[inline(always)]
+pub fn halves<S: Simd, V: SimdSplit<S, Split: Add<Output = V::Split>>>(vector: V) -> V::Split {
+    let (low, high) = vector.split();
+    low + high
+}
 
 /// A single lane, whose column is a plain slice.
 #[derive(Clone, Copy)]
@@ -315,6 +347,10 @@ impl Vector for f64 {
     #[inline(always)]
     fn sum(self) -> f64 {
         self
+    }
+    #[inline(always)]
+    fn sums(self, other: f64) -> [f64; 2] {
+        [self, other]
     }
     #[inline(always)]
     fn largest(self) -> f64 {

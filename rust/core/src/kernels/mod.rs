@@ -8,6 +8,8 @@ pub mod isa;
 pub mod lanes;
 pub mod table;
 pub mod triangle;
+#[cfg(target_arch = "x86_64")]
+pub mod twelve;
 pub mod vector;
 
 pub(crate) use isa::{Groups, each_group};

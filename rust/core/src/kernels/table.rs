@@ -4,6 +4,7 @@ use std::ops::{Deref, DerefMut};
 
 use super::Groups;
 use super::buffer::Aligned;
+use super::triangle::size;
 use crate::error::Result;
 
 /// A horizon of 2^64 rounds has 33 learning rates.
@@ -44,12 +45,23 @@ pub struct Table {
     numbers: Aligned,
     rows: usize,
     lanes: usize,
+    groups: Groups,
 }
 
 impl Table {
-    pub fn zeros(rows: usize, lanes: usize) -> Result<Self> {
+    /// A vector of zeros in each lane.
+    pub fn zeros(dim: usize, lanes: usize) -> Result<Self> {
+        Self::new(dim, dim, lanes)
+    }
+
+    /// A packed triangle of zeros in each lane.
+    pub fn triangles(dim: usize, lanes: usize) -> Result<Self> {
+        Self::new(size(dim), dim, lanes)
+    }
+
+    fn new(rows: usize, dim: usize, lanes: usize) -> Result<Self> {
         let numbers = Aligned::zeros(rows.saturating_mul(Groups::padded(lanes)))?;
-        Ok(Self { numbers, rows, lanes })
+        Ok(Self { numbers, rows, lanes, groups: Groups::in_dimension(lanes, dim) })
     }
 
     /// A table with this column in every lane.
@@ -69,14 +81,19 @@ impl Table {
         self.lanes
     }
 
+    pub fn groups(&self) -> Groups {
+        self.groups
+    }
+
+    /// The numbers of the group that starts at lane `first`, and of all later groups.
     #[inline(always)]
-    pub fn columns(&self, first: usize, width: usize) -> &[f64] {
-        &self.numbers[first * self.rows..][..width * self.rows]
+    pub fn onwards(&self, first: usize) -> &[f64] {
+        &self.numbers[first * self.rows..]
     }
 
     #[inline(always)]
-    pub fn columns_mut(&mut self, first: usize, width: usize) -> &mut [f64] {
-        &mut self.numbers[first * self.rows..][..width * self.rows]
+    pub fn onwards_mut(&mut self, first: usize) -> &mut [f64] {
+        &mut self.numbers[first * self.rows..]
     }
 
     pub fn column(&self, lane: usize) -> impl Iterator<Item = f64> + Clone {
@@ -103,7 +120,8 @@ impl Table {
 
     /// Where a lane's column starts, and its stride.
     fn place(&self, lane: usize) -> (usize, usize) {
-        let group = Groups::new(self.lanes)
+        let group = self
+            .groups()
             .find(|group| lane < group.first + group.width)
             .expect("the lane is in the table");
         (group.first * self.rows + lane - group.first, group.width)

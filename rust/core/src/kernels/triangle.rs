@@ -5,7 +5,11 @@ use std::array::from_fn;
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
 use super::isa::with_widest;
+use super::lanes::One;
 use super::{Lanes, Vector};
+
+/// From this dimension on, a lone matrix is swept with its columns in the lanes.
+const LONG: usize = 16;
 
 /// The entries in a triangle of this many rows, which is also where the next row starts.
 #[inline(always)]
@@ -20,55 +24,57 @@ pub struct Downdate<'a, L: Lanes> {
     pub q: &'a [L::Cell],
 }
 
-/// One pass over a group's triangles, which sets `product = P vector`.
+/// Make a downdate by itself, with the same bits as in a [`sweep`].
+#[inline(always)]
+pub fn apply<L: Lanes>(lanes: L, triangle: &mut [L::Cell], Downdate { weight, q }: Downdate<L>) {
+    if L::WIDTH == 1 && q.len() >= LONG {
+        return apply_alone(cast_slice_mut(triangle), weight.sum(), cast_slice(q));
+    }
+    for (i, own) in q.iter().enumerate() {
+        lanes.add_scaled(&mut triangle[size(i)..size(i + 1)], -weight * lanes.load(own), q);
+    }
+}
+
+/// One pass over a group's triangles, which first makes the downdate if `APPLY`, and sets
+/// `product = P vector`.
 ///
-/// P is the stored matrix after the `K` downdates, in order, and is written back if `STORE`.
 /// `get` turns an item of `vector` into a lane vector, so lanes may share it or have their own.
 #[inline(always)]
-pub fn sweep<L: Lanes, T: Pod, const K: usize, const STORE: bool>(
+pub fn sweep<L: Lanes, T: Pod, const APPLY: bool>(
     lanes: L,
     triangle: &mut [L::Cell],
-    downdates: [Downdate<L>; K],
+    downdate: Downdate<L>,
     vector: &[T],
     get: impl Fn(&T) -> L::V + Copy,
     product: &mut [L::Cell],
 ) {
     let dim = vector.len();
-    if L::WIDTH == 1 && dim >= 16 && K == usize::from(STORE) {
-        let (weight, q) = downdates.first().map_or((0.0, cast_slice(vector)), |downdate| {
-            (downdate.weight.sum(), cast_slice(downdate.q))
-        });
+    if L::WIDTH == 1 && dim >= LONG {
+        let (weight, q) = (downdate.weight.sum(), cast_slice(downdate.q));
         let (triangle, product) = (cast_slice_mut(triangle), cast_slice_mut(product));
-        return sweep_alone::<STORE>(triangle, weight, q, cast_slice(vector), product);
+        return sweep_alone::<APPLY>(triangle, weight, q, cast_slice(vector), product);
     }
     let (triangle, product) = (&mut triangle[..size(dim)], &mut product[..dim]);
     match dim % 4 {
-        1 => panel::<L, T, K, STORE, 1>(lanes, 0, triangle, downdates, vector, get, product),
-        2 => panel::<L, T, K, STORE, 2>(lanes, 0, triangle, downdates, vector, get, product),
-        3 => panel::<L, T, K, STORE, 3>(lanes, 0, triangle, downdates, vector, get, product),
+        1 => panel::<L, T, APPLY, 1>(lanes, 0, triangle, downdate, vector, get, product),
+        2 => panel::<L, T, APPLY, 2>(lanes, 0, triangle, downdate, vector, get, product),
+        3 => panel::<L, T, APPLY, 3>(lanes, 0, triangle, downdate, vector, get, product),
         _ => {}
     }
     for block in 0..dim / 4 {
-        panel::<L, T, K, STORE, 4>(
-            lanes,
-            dim % 4 + 4 * block,
-            triangle,
-            downdates,
-            vector,
-            get,
-            product,
-        );
+        let top = dim % 4 + 4 * block;
+        panel::<L, T, APPLY, 4>(lanes, top, triangle, downdate, vector, get, product);
     }
 }
 
 /// [`sweep`] over `R` rows together, which share each load and store of a column's operands.
 #[inline(always)]
 #[allow(clippy::needless_range_loop, reason = "each index serves several arrays")]
-fn panel<L: Lanes, T, const K: usize, const STORE: bool, const R: usize>(
+fn panel<L: Lanes, T, const APPLY: bool, const R: usize>(
     lanes: L,
     top: usize,
     triangle: &mut [L::Cell],
-    downdates: [Downdate<L>; K],
+    downdate: Downdate<L>,
     vector: &[T],
     get: impl Fn(&T) -> L::V,
     product: &mut [L::Cell],
@@ -80,39 +86,29 @@ fn panel<L: Lanes, T, const K: usize, const STORE: bool, const R: usize>(
             rest.split_off_mut(..top + r + 1).expect("the row is in the triangle").split_at_mut(top)
         },
     );
-    let q: [_; K] = from_fn(
-        #[inline(always)]
-        |k| downdates[k].q[..top + R].split_at(top),
-    );
+    let (q, own_q) = downdate.q[..top + R].split_at(top);
     let (vector, own_vector) = vector[..top + R].split_at(top);
     let (product, own_product) = product[..top + R].split_at_mut(top);
 
-    let [mut own, mut sums] = [[lanes.zero(); R]; 2];
-    let (mut factors, mut column) = ([[lanes.zero(); K]; R], [lanes.zero(); K]);
+    let [mut own, mut sums, mut factors] = [[lanes.zero(); R]; 3];
     for r in 0..R {
         own[r] = get(&own_vector[r]);
-        for k in 0..K {
-            factors[r][k] = -downdates[k].weight * lanes.load(&q[k].1[r]);
-        }
+        factors[r] = -downdate.weight * lanes.load(&own_q[r]);
     }
     for j in 0..top {
-        for k in 0..K {
-            column[k] = lanes.load(&q[k].0[j]);
-        }
-        let (vector_j, mut mirrored) = (get(&vector[j]), lanes.load(&product[j]));
+        let (q_j, vector_j) = (lanes.load(&q[j]), get(&vector[j]));
+        let mut mirrored = lanes.load(&product[j]);
         for r in 0..R {
-            let entry = updated::<L, K, STORE>(lanes, &mut rows[r].0[j], factors[r], column);
+            let entry = downdated::<L, APPLY>(lanes, &mut rows[r].0[j], factors[r], q_j);
             sums[r] = entry.fma(vector_j, sums[r]);
             mirrored = entry.fma(own[r], mirrored);
         }
         lanes.store(&mut product[j], mirrored);
     }
     for c in 0..R {
-        for k in 0..K {
-            column[k] = lanes.load(&q[k].1[c]);
-        }
+        let q_c = lanes.load(&own_q[c]);
         for r in c..R {
-            let entry = updated::<L, K, STORE>(lanes, &mut rows[r].1[c], factors[r], column);
+            let entry = downdated::<L, APPLY>(lanes, &mut rows[r].1[c], factors[r], q_c);
             sums[r] = entry.fma(own[c], sums[r]);
             if c < r {
                 sums[c] = entry.fma(own[r], sums[c]);
@@ -123,20 +119,29 @@ fn panel<L: Lanes, T, const K: usize, const STORE: bool, const R: usize>(
 }
 
 #[inline(always)]
-fn updated<L: Lanes, const K: usize, const STORE: bool>(
+fn downdated<L: Lanes, const APPLY: bool>(
     lanes: L,
     cell: &mut L::Cell,
-    factors: [L::V; K],
-    q: [L::V; K],
+    factor: L::V,
+    q: L::V,
 ) -> L::V {
     let mut entry = lanes.load(cell);
-    for k in 0..K {
-        entry = factors[k].fma(q[k], entry);
-    }
-    if STORE {
+    if APPLY {
+        entry = factor.fma(q, entry);
         lanes.store(cell, entry);
     }
     entry
+}
+
+/// [`apply`] for one matrix, in the vectors of [`sweep_alone`].
+fn apply_alone(triangle: &mut [f64], weight: f64, q: &[f64]) {
+    with_widest!(|lanes| for (i, own) in q.iter().enumerate() {
+        let (row, factor) = (&mut triangle[size(i)..size(i + 1)], -(weight * own));
+        let most = lanes.cells_mut(&mut row[..i]);
+        lanes.add_scaled(most, lanes.splat(factor), lanes.cells(q));
+        let done = size_of_val(most) / size_of::<f64>();
+        One.add_scaled(&mut row[done..], factor, &q[done..]);
+    });
 }
 
 /// [`sweep`] for one matrix, with its columns in the lanes.
@@ -147,7 +152,6 @@ fn sweep_alone<const APPLY: bool>(
     vector: &[f64],
     product: &mut [f64],
 ) {
-    use super::lanes::One;
     with_widest!(|lanes| for (i, &own) in vector.iter().enumerate() {
         let (row, diagonal) = triangle[size(i)..size(i + 1)].split_at_mut(i);
         let factor = -(weight * q[i]);
@@ -158,16 +162,6 @@ fn sweep_alone<const APPLY: bool>(
         product[i - done] =
             most + rest + own * downdated::<_, APPLY>(One, &mut diagonal[0], factor, q[i]);
     });
-}
-
-#[inline(always)]
-fn downdated<L: Lanes, const APPLY: bool>(
-    lanes: L,
-    cell: &mut L::Cell,
-    factor: L::V,
-    q: L::V,
-) -> L::V {
-    if APPLY { updated::<L, 1, true>(lanes, cell, [factor], [q]) } else { lanes.load(cell) }
 }
 
 /// The whole cells of one row. Returns the entries covered, and their share of the row's product.

@@ -57,17 +57,16 @@ fn dot_with<L: Lanes>(lanes: L, a: &[f64], b: &[f64]) -> f64 {
     lanes.dot(lanes.cells(a), lanes.cells(b)).sum() + short_dot(&a[whole..], &b[whole..])
 }
 
-/// Whether a sum of squares has lost nothing to overflow or underflow.
+/// The root of a sum of squares, or `carefully()` if they may have overflowed or underflowed.
 #[inline(always)]
-fn is_safe(squares: f64) -> bool {
-    (1e-280..=f64::MAX).contains(&squares)
+pub fn root_of(squares: f64, carefully: impl FnOnce() -> f64) -> f64 {
+    if (1e-280..=f64::MAX).contains(&squares) { squares.sqrt() } else { carefully() }
 }
 
 /// The Euclidean length, even where its square is out of range. NaN if any value is not finite.
 #[inline(always)]
 pub fn norm(values: &[f64]) -> f64 {
-    let squares = dot(values, values);
-    if is_safe(squares) { squares.sqrt() } else { scaled_norm(values.iter().copied()) }
+    root_of(dot(values, values), || scaled_norm(values.iter().copied()))
 }
 
 /// As [`norm`], of values that are not stored.
@@ -83,8 +82,7 @@ pub fn scaled_norm(values: impl Iterator<Item = f64> + Clone) -> f64 {
 /// `f64::hypot`, with a quick path for ordinary sizes.
 #[inline(always)]
 pub fn hypot(a: f64, b: f64) -> f64 {
-    let squares = a * a + b * b;
-    if is_safe(squares) { squares.sqrt() } else { a.hypot(b) }
+    root_of(a * a + b * b, || a.hypot(b))
 }
 
 /// `target = f(target, source)`, item by item.

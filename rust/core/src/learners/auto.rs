@@ -208,7 +208,8 @@ impl Rule for Auto {
             self.regroup(rise, root, round.point)?;
         }
         self.gauge = gauge;
-        self.pool.step(&Round { gradient: &self.felt, length: share, ..*round }, next);
+        let felt = Round { gradient: &self.felt, length: share, squared: share * share, ..*round };
+        self.pool.step(&felt, next);
         Ok(())
     }
 

@@ -12,7 +12,7 @@ use crate::error::{Error, Result, require};
 use crate::experts::pool::{Expert, Pool};
 use crate::experts::{Round, restore_point};
 use crate::kernels::buffer::{copied, zeros};
-use crate::kernels::vector::{assign, combine, norm, unrolled};
+use crate::kernels::vector::{assign, combine, dot, norm, root_of, unrolled};
 use crate::state::{Reader, Writer, as_damage, ensure, read_file, write_atomically};
 
 /// A gradient may pass `lipschitz` by this factor, which is put down to rounding.
@@ -97,17 +97,21 @@ impl Learner {
 
     #[inline(always)]
     fn learn(&mut self, gradient: &[f64], strong_convexity: f64) -> Result<()> {
-        let (dim, length) = (gradient.len(), norm(gradient));
+        let (dim, squared) = (gradient.len(), dot(gradient, gradient));
+        let length = root_of(squared, || norm(gradient));
         let too_long = self.lipschitz.is_some_and(|bound| length > bound * ROUNDING);
         if (too_long && !self.settings.clip) || length.is_nan() || length > check::LARGEST {
             self.refuse(gradient, length)?;
         }
         let number = self.rounds + 1;
-        let mut round = Round { number, point: &self.point, gradient, length, strong_convexity };
+        let point = &self.point;
+        let mut round = Round { number, point, gradient, length, squared, strong_convexity };
         if let Some(bound) = self.lipschitz {
-            let factor = if too_long { 1.0 / length } else { 1.0 / bound };
-            combine(&mut self.scaled[..dim], gradient, |_, g| g * factor);
-            (round.gradient, round.length) = (&self.scaled, length * factor);
+            let factor = if too_long { clipping(length) } else { 1.0 / bound };
+            let scaled = &mut self.scaled[..dim];
+            combine(scaled, gradient, |_, g| g * factor);
+            (round.length, round.squared) = (length * factor, dot(scaled, scaled));
+            round.gradient = scaled;
         }
         self.rule.step(&round, &mut self.next)?;
 
@@ -265,4 +269,11 @@ impl Learner {
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         Self::from_bytes(&read_file(path.as_ref())?)
     }
+}
+
+/// As a call, this stays a branch, so that other rounds need not wait for the gradient's length.
+#[cold]
+#[inline(never)]
+fn clipping(length: f64) -> f64 {
+    1.0 / length
 }

@@ -87,7 +87,7 @@ impl Filters {
 
     pub fn restart(&mut self) {
         let equal = 1.0 / self.experts();
-        self.points.columns_mut(0, COUNT).fill(equal);
+        self.points.onwards_mut(0).fill(equal);
         self.trusts = TRUSTS;
         (0..COUNT).for_each(|k| self.renew(k));
     }
@@ -100,7 +100,7 @@ impl Filters {
 
     /// Write the mean of the points, weighted by trust.
     pub fn mix(&self, weights: &mut [f64]) {
-        let rows = self.points.columns(0, COUNT).as_chunks::<COUNT>().0;
+        let rows = self.points.onwards(0).as_chunks::<COUNT>().0;
         for (weight, row) in weights.iter_mut().zip(rows) {
             *weight = row.iter().zip(self.trusts).map(|(point, trust)| point * trust).sum();
         }
