@@ -32,7 +32,7 @@ class Kind:
 LEARNERS = [
     Kind("UFO", {"horizon": 1000}, has_experts=True),
     Kind("PASS", {"horizon": 1000}, has_experts=True),
-    Kind("Maler", {"horizon": 1000}, has_experts=True),
+    Kind("Maler", {"horizon": 10**5}, has_experts=True),
     Kind("MetaGrad", {"horizon": 1000}, has_experts=True),
     Kind("AutoUFO", takes_lipschitz=False, has_experts=True),
     Kind("OGD"),

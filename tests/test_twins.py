@@ -112,6 +112,14 @@ def test_many_rates(workers, horizon):
     assert_twins_agree(workers, KINDS["UFO"], make_domain("ball", 5), options, gradients)
 
 
+@pytest.mark.parametrize("dim", [1, 2, 7, 8, 20, 21])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_twelve_lanes_as_one_group_or_two(workers, shape, dim):
+    domain = make_domain(shape, dim)
+    options = {"horizon": 10**6, "start": domain.project(9 * np.cos(np.arange(dim)))}
+    assert_twins_agree(workers, KINDS["UFO"], domain, options, make_gradients(10, dim, seed=dim))
+
+
 @each_kind(lambda kind: kind.constrained)
 @pytest.mark.parametrize("shape", SHAPES)
 def test_a_long_push_against_the_boundary_and_back(workers, kind, shape):
