@@ -4,14 +4,14 @@ The ball is timed beside the numba baseline, and the box and the simplex beside 
 baseline's interior workload. Run `python benchmarks/binding.py`.
 """
 
-import time
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
 import ufo_fast as uf
+from interior import our_total
 from numba_ufo import total_squared_loss, workload
+from timing import in_turns, seconds, spread
 
 DIMS = (16, 64)
 HORIZON = 10**6
@@ -25,28 +25,12 @@ Domain = uf.Ball | uf.Box | uf.Simplex
 Problem = tuple[Domain, uf.losses.Loss, np.ndarray]
 
 
-def seconds(work: Callable[[], object]) -> float:
-    start = time.thread_time()
-    work()
-    return time.thread_time() - start
-
-
-def spread(ratios: list[float]) -> str:
-    return f"{np.median(ratios):5.1f} ({min(ratios):.1f} to {max(ratios):.1f})"
-
-
-def our_total(X: np.ndarray, y: np.ndarray, radius: float, lipschitz: float, horizon: int) -> float:
-    learner = uf.UFO(uf.Ball(X.shape[1], radius=radius), lipschitz=lipschitz, horizon=horizon)
-    return learner.run(uf.losses.Squared(X, y)).total_loss
-
-
 def ball(dim: int) -> str:
     arguments = workload(dim, BASELINE_ROUNDS[dim], boundary=True)
     ours, theirs = partial(our_total, *arguments), partial(total_squared_loss, *arguments)
     np.testing.assert_allclose(ours(), theirs(), rtol=1e-9)
-    times = [(seconds(ours), seconds(theirs)) for _ in range(3)]
-    micros = 1e6 * np.median(times, axis=0)[0] / BASELINE_ROUNDS[dim]
-    return f"{micros:8.2f}  {spread([peer / own for own, peer in times])}"
+    own, peer = in_turns(ours, theirs, turns=3)
+    return f"{1e6 * np.median(own) / BASELINE_ROUNDS[dim]:8.2f}  {spread(peer / own)}"
 
 
 def target(shape: str, dim: int, rng: np.random.Generator) -> tuple[Domain, np.ndarray, float]:
@@ -96,7 +80,7 @@ def walls(domain: Domain, losses: uf.losses.Loss, goal: np.ndarray) -> str:
     best = count_faces(domain, domain.project(goal))
     micros = 1e6 * np.mean(times, axis=0)[0] / length
     ratios = spread([own / peer for own, peer in times])
-    return f"{micros:8.2f}  {ratios:22}{np.mean(faces):6.1f}{best:6}"
+    return f"{micros:8.2f}  {ratios:24}{np.mean(faces):6.1f}{best:6}"
 
 
 def main() -> None:
@@ -105,7 +89,7 @@ def main() -> None:
     for dim in DIMS:
         print(f"{'ball':22}{dim:3}{ball(dim)}", flush=True)
     print("\nActive faces are a Newton expert's mean, and then the best action's.")
-    print(f"{'':22}{'d':>3}{'µs':>8}  {'interior rounds (≤ 10)':22}{'faces':>6}{'best':>6}")
+    print(f"{'':22}{'d':>3}{'µs':>8}  {'interior rounds (≤ 10)':24}{'faces':>6}{'best':>6}")
     for shape in ("box", "simplex"):
         for problem in (regression, tracking):
             for dim in DIMS:
