@@ -1,6 +1,5 @@
 """`run` and `play`: chunks, blocks, recordings, failures and progress. Both must pass each test."""
 
-import dataclasses
 import pickle
 
 import numpy as np
@@ -23,7 +22,7 @@ def fresh(name="UFO"):
 
 
 def bits(trace):
-    fields = dataclasses.asdict(trace).values()
+    fields = vars(trace).values()
     return [(f.shape, f.dtype, f.tobytes()) if isinstance(f, np.ndarray) else f for f in fields]
 
 

@@ -93,4 +93,4 @@ else:
         raise AttributeError(f"module 'ufo_fast' has no attribute {name!r}")
 
     def __dir__() -> list[str]:
-        return __all__
+        return [*__all__, "plot", "reference"]

@@ -1,25 +1,28 @@
 """What a run returns."""
 
-from dataclasses import dataclass
-
 from ufo_fast._arrays import Array
 
 
-@dataclass(frozen=True, eq=False)
+# As a dataclass, this would be a quarter of the package's import time.
 class Trace:
-    """The rounds of one call to `run` or `play`, in blocks of `every`. The last may be short."""
+    """The rounds of one call to `run` or `play`, in blocks of `every`. The last may be short.
 
-    rounds: int
-    total_loss: float
-    losses: Array
-    """The summed loss of each block."""
-    every: int = 1
-    actions: Array | None = None
-    """The action at the start of each block, if recorded."""
-    weights: Array | None = None
-    """Each family of experts' total weight at the start of each block, if recorded."""
-    families: tuple[str, ...] | None = None
-    """The names of the columns of `weights`."""
+    `losses` has the summed loss of each block. If they were recorded, `actions` has the action at
+    the start of each block, and `weights` the total weight of each of the `families` of experts.
+    """
+
+    def __init__(
+        self,
+        rounds: int,
+        total_loss: float,
+        losses: Array,
+        every: int = 1,
+        actions: Array | None = None,
+        weights: Array | None = None,
+        families: tuple[str, ...] | None = None,
+    ) -> None:
+        self.rounds, self.total_loss, self.losses, self.every = rounds, total_loss, losses, every
+        self.actions, self.weights, self.families = actions, weights, families
 
     def __repr__(self) -> str:
         return f"Trace(rounds={self.rounds}, total_loss={self.total_loss!r}, every={self.every})"
