@@ -49,10 +49,13 @@ pub struct Weights {
 }
 
 impl Weights {
+    /// A family with no experts.
+    pub const NONE: Self =
+        Self { rates: PerLane::filled(0.0), logs: PerLane::filled(ABSENT), count: 0 };
+
     /// One expert for each `(rate, prior)`.
     pub fn new(experts: impl IntoIterator<Item = (f64, f64)>) -> Self {
-        let mut weights =
-            Self { rates: PerLane::filled(0.0), logs: PerLane::filled(ABSENT), count: 0 };
+        let mut weights = Self::NONE;
         for (rate, prior) in experts {
             weights.rates[weights.count] = rate;
             weights.logs[weights.count] = prior.ln();

@@ -139,18 +139,23 @@ impl Frame {
         }
     }
 
-    /// The Euclidean projection of each lane's point, whose squared length must be finite.
+    /// What [`clamp_lanes`](Self::clamp_lanes) must know of points with these finite squared lengths.
+    ///
+    /// It is apart because a root and a division are slow, and other work can go on meanwhile.
     #[inline(always)]
-    pub fn clamp_lanes<L: Lanes>(&self, lanes: L, points: &mut [L::Cell]) {
+    pub fn shrinkage<L: Lanes>(lanes: L, squares: L::V) -> L::V {
+        // Experts with long steps leave a ball at random, so a branch would often miss.
+        lanes.splat(RADIUS) / squares.max(lanes.splat(RADIUS * RADIUS)).sqrt()
+    }
+
+    /// The Euclidean projection of each lane's point.
+    #[inline(always)]
+    pub fn clamp_lanes<L: Lanes>(&self, lanes: L, points: &mut [L::Cell], shrinkage: L::V) {
         if L::WIDTH == 1 {
             return self.clamp(bytemuck::cast_slice_mut(points));
         }
         match &self.form {
-            Form::Ball { .. } => {
-                // Experts with long steps leave the ball at random, so a branch would often miss.
-                let squares = lanes.dot(points, points).max(lanes.splat(RADIUS * RADIUS));
-                lanes.scale(points, lanes.splat(RADIUS) / squares.sqrt());
-            }
+            Form::Ball { .. } => lanes.scale(points, shrinkage),
             Form::Box(cuboid) => {
                 for (cell, &reach) in points.iter_mut().zip(&cuboid.reach) {
                     lanes.store(

@@ -187,8 +187,14 @@ fn clamps_agree_with_the_identity_metric() {
             };
             let points: Vec<Vec<f64>> = (0..count).map(|lane| point(10 - lane)).collect();
             let mut table = table(&frame, &points);
-            each_group!(Groups::in_dimension(points.len(), frame.dim()), |lanes| frame
-                .clamp_lanes(lanes, lanes.of_mut(&mut table)));
+            each_group!(Groups::in_dimension(points.len(), frame.dim()), |lanes| {
+                let points = lanes.of_mut(&mut table);
+                frame.clamp_lanes(
+                    lanes,
+                    points,
+                    Frame::shrinkage(lanes, lanes.dot(points, points)),
+                );
+            });
             for (lane, point) in points.iter().enumerate() {
                 let ours: Vec<f64> = table.column(lane).collect();
                 assert!(distance(&ours, &domain.project(point, Some(&identity)).unwrap()) < 1e-14);

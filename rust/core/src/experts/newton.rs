@@ -11,6 +11,15 @@ use crate::state::{Reader, Writer};
 /// The exp-concavity that the online Newton step may assume of a surrogate.
 const BETA: f64 = 25.0 / 56.0;
 
+/// What a step still has to do with the product `q = A^-1 g`, of the matrix before it.
+#[derive(Clone, Copy)]
+pub struct Stride<V> {
+    /// `y += along q`
+    pub along: V,
+    /// `A^-1 -= downdate q q'`
+    pub downdate: V,
+}
+
 /// One point and one matrix `A` in each lane. The bank holds `A`'s inverse.
 #[derive(Debug)]
 pub struct NewtonPoints {
@@ -38,21 +47,26 @@ impl NewtonPoints {
         points + Bank::footprint(domain.dim(), count) + Projector::footprint(domain, count)
     }
 
-    /// `A += curvature g g'`, and then `y = P_A[y - size A^-1 g]`.
+    /// Begin the step `A += curvature g g'`, and then `y = P_A[y - size A^-1 g]`.
     #[inline(always)]
-    pub fn step<L: Lanes>(
+    pub fn aim<L: Lanes>(
         &mut self,
         lanes: L,
-        frame: &Frame,
         gradient: &[f64],
         curvature: L::V,
         size: L::V,
-    ) {
+    ) -> Stride<L::V> {
         let leverage = self.bank.multiply(lanes, gradient).max(lanes.zero());
         let shrink = lanes.splat(1.0) / curvature.fma(leverage, lanes.splat(1.0));
-        let points = lanes.rows_mut(&mut self.points, gradient.len());
-        lanes.add_scaled(points, -(size * shrink), self.bank.product(lanes));
-        self.bank.downdate(lanes, curvature * shrink);
+        Stride { along: -(size * shrink), downdate: curvature * shrink }
+    }
+
+    /// Finish the step that [`aim`](Self::aim) began.
+    #[inline(always)]
+    pub fn advance<L: Lanes>(&mut self, lanes: L, frame: &Frame, dim: usize, stride: Stride<L::V>) {
+        let points = lanes.rows_mut(&mut self.points, dim);
+        lanes.add_scaled(points, stride.along, self.bank.product(lanes));
+        self.bank.downdate(lanes, stride.downdate);
         self.projector.project(lanes, frame, &mut self.bank, points);
     }
 
@@ -97,9 +111,9 @@ impl Newton {
         Ok(Self { kind, weights, state })
     }
 
-    /// Charge and move a group of experts.
+    /// Charge a group of experts, and [`aim`](NewtonPoints::aim) their steps.
     #[inline(always)]
-    pub fn step<L: Lanes>(&mut self, lanes: L, frame: &Frame, round: &Round) {
+    pub fn step<L: Lanes>(&mut self, lanes: L, round: &Round) -> Stride<L::V> {
         let dim = round.point.len();
         let (points, gradient) = (lanes.rows(&self.state.points, dim), &round.gradient[..dim]);
         let linear = lanes.sum_products(
@@ -116,7 +130,7 @@ impl Newton {
             Kind::Ons => (slope * slope, slope * (1.0 / BETA)),
             Kind::MetaGrad | Kind::Auto => (own_curvature, slope),
         };
-        self.state.step(lanes, frame, gradient, curvature, size);
+        self.state.aim(lanes, gradient, curvature, size)
     }
 
     pub fn inherit(&mut self, old: &Self, retired: usize) -> Result<()> {

@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use super::Round;
 use super::convex::Convex;
-use super::newton::Newton;
+use super::newton::{Newton, Stride};
 use super::strong::Strong;
-use super::tally::Tally;
+use super::tally::{Tally, mix};
 use crate::domain::Frame;
 use crate::error::Result;
 use crate::kernels::buffer::zeros;
 use crate::kernels::vector::{combine, unrolled};
-use crate::kernels::{Groups, PerLane, each_group};
+use crate::kernels::{Groups, Lanes, PerLane, each_group};
 use crate::meta::Weights;
 use crate::state::{Reader, Writer};
 
@@ -100,16 +100,26 @@ impl Pool {
             #[inline(always)]
             |dim| {
                 let (round, next) = (&round.cut(dim), &mut next[..dim]);
+                // Each move is finished after the weighing, which hides its division's latency.
+                let mut shrinkage = lanes.zero();
+                let mut stride = Stride { along: lanes.zero(), downdate: lanes.zero() };
+                if let Some(strong) = &mut self.strong {
+                    shrinkage = strong.step(lanes, round);
+                }
                 if let Some(convex) = &mut self.convex {
                     convex.charge(lanes);
                 }
+                if let Some(newton) = &mut self.newton {
+                    stride = newton.step(lanes, round);
+                }
+                let tilted = tally.weigh(lanes, &self.strong, &self.newton, &self.convex);
                 if let Some(strong) = &mut self.strong {
-                    strong.step(lanes, frame, round);
+                    strong.clamp(lanes, frame, dim, shrinkage);
                 }
                 if let Some(newton) = &mut self.newton {
-                    newton.step(lanes, frame, round);
+                    newton.state.advance(lanes, frame, dim, stride);
                 }
-                tally.add(lanes, &self.strong, &self.newton, &self.convex, next);
+                mix(lanes, &self.strong, &self.newton, tilted, next);
             }
         ));
         if tally.top < tally.shift - FALL {
@@ -135,13 +145,10 @@ impl Pool {
     #[cold]
     fn tally(&self, shift: f64, action: &mut [f64]) -> Tally {
         let mut tally = Tally::new(shift);
-        each_group!(self.groups, |lanes| tally.add(
-            lanes,
-            &self.strong,
-            &self.newton,
-            &self.convex,
-            action
-        ));
+        each_group!(self.groups, |lanes| {
+            let tilted = tally.weigh(lanes, &self.strong, &self.newton, &self.convex);
+            mix(lanes, &self.strong, &self.newton, tilted, action);
+        });
         tally
     }
 

@@ -39,9 +39,9 @@ impl Strong {
         Ok(Self { kind, weights, points, curvatures })
     }
 
-    /// Charge and move a group of experts.
+    /// Charge and move a group of experts. [`clamp`](Self::clamp) must follow, with the result.
     #[inline(always)]
-    pub fn step<L: Lanes>(&mut self, lanes: L, frame: &Frame, round: &Round) {
+    pub fn step<L: Lanes>(&mut self, lanes: L, round: &Round) -> L::V {
         let rate = lanes.read(&self.weights.rates);
         let squared = if self.kind == Kind::Maler { 1.0 } else { round.squared };
         let added = rate * rate * (2.0 * squared);
@@ -51,18 +51,26 @@ impl Strong {
         let (along_gradient, along_gap) = (step * rate, step * added);
 
         let points = lanes.rows_mut(&mut self.points, round.point.len());
-        let (mut linear, mut spread) = (lanes.zero(), lanes.zero());
+        let [mut linear, mut spread, mut squares] = [lanes.zero(); 3];
         for ((cell, &x), &g) in points.iter_mut().zip(round.point).zip(round.gradient) {
             let (y, g) = (lanes.load(cell), lanes.splat(g));
             let gap = y - x;
             linear = gap.fma(g, linear);
             spread = gap.fma(gap, spread);
-            lanes.store(cell, along_gap.fma(gap, along_gradient.fma(g, y)));
+            let moved = along_gap.fma(gap, along_gradient.fma(g, y));
+            squares = moved.fma(moved, squares);
+            lanes.store(cell, moved);
         }
-        frame.clamp_lanes(lanes, points);
 
         let penalty = if self.kind == Kind::Auto { linear * linear } else { spread * squared };
         self.weights.charge(lanes, Surrogate { linear, penalty });
+        Frame::shrinkage(lanes, squares)
+    }
+
+    /// Bring a group's points back into the frame.
+    #[inline(always)]
+    pub fn clamp<L: Lanes>(&mut self, lanes: L, frame: &Frame, dim: usize, shrinkage: L::V) {
+        frame.clamp_lanes(lanes, lanes.rows_mut(&mut self.points, dim), shrinkage);
     }
 
     pub fn inherit(&mut self, old: &Self, retired: usize) {

@@ -4,7 +4,7 @@ use super::convex::Convex;
 use super::newton::Newton;
 use super::strong::Strong;
 use crate::kernels::{Lanes, Table, Vector};
-use crate::meta::{Weighed, Weights};
+use crate::meta::Weights;
 
 /// Sums over the groups of lanes so far. Weights are in units of `exp(shift)`.
 pub struct Tally {
@@ -23,49 +23,58 @@ impl Tally {
         Self { shift, top: f64::MIN, plain: 0.0, tilted: 0.0, convex_tilted: 0.0 }
     }
 
-    /// Count a group, and add its tilted points to `action`, which the first group overwrites.
+    /// Count a group's weights, and return the strong and the Newton experts' tilted ones.
     #[inline(always)]
-    pub fn add<L: Lanes>(
+    pub fn weigh<L: Lanes>(
         &mut self,
         lanes: L,
         strong: &Option<Strong>,
         newton: &Option<Newton>,
         convex: &Option<Convex>,
-        action: &mut [f64],
-    ) {
-        let strong = strong.as_ref().map(|family| (&family.weights, &family.points));
-        let newton = newton.as_ref().map(|family| (&family.weights, &family.state.points));
-        let mut all = match (strong, newton) {
-            (Some(strong), Some(newton)) => add_points(lanes, [strong, newton], self.shift, action),
-            (Some(only), None) | (None, Some(only)) => {
-                add_points(lanes, [only], self.shift, action)
-            }
-            (None, None) => unreachable!("every pool has strong or Newton experts"),
-        };
-        if let Some(convex) = convex {
-            let weighed = convex.weights.weigh(lanes, self.shift);
-            self.convex_tilted += weighed.tilted.sum();
-            all = all.and(weighed);
-        }
+    ) -> [L::V; 2] {
+        // With no branch between them, the three exponentials overlap.
+        let strong = strong.as_ref().map_or(&Weights::NONE, |family| &family.weights);
+        let newton = newton.as_ref().map_or(&Weights::NONE, |family| &family.weights);
+        let convex = convex.as_ref().map_or(&Weights::NONE, |family| &family.weights);
+        let (strong, newton) = (strong.weigh(lanes, self.shift), newton.weigh(lanes, self.shift));
+        let convex = convex.weigh(lanes, self.shift);
+        let tilted = [strong.tilted, newton.tilted];
+        self.convex_tilted += convex.tilted.sum();
+        let all = strong.and(newton).and(convex);
         self.tilted += all.tilted.sum();
         self.plain += all.plain.sum();
         self.top = Vector::max(self.top, all.log.largest());
+        tilted
+    }
+}
+
+/// Add a group's points, times their tilted weights, to `action`. The first group overwrites it.
+#[inline(always)]
+pub fn mix<L: Lanes>(
+    lanes: L,
+    strong: &Option<Strong>,
+    newton: &Option<Newton>,
+    tilted: [L::V; 2],
+    action: &mut [f64],
+) {
+    let strong = strong.as_ref().map(|family| (tilted[0], &family.points));
+    let newton = newton.as_ref().map(|family| (tilted[1], &family.state.points));
+    match (strong, newton) {
+        (Some(strong), Some(newton)) => add_points(lanes, [strong, newton], action),
+        (Some(only), None) | (None, Some(only)) => add_points(lanes, [only], action),
+        (None, None) => unreachable!("every pool has strong or Newton experts"),
     }
 }
 
 #[inline(always)]
 fn add_points<L: Lanes, const N: usize>(
     lanes: L,
-    families: [(&Weights, &Table); N],
-    shift: f64,
+    families: [(L::V, &Table); N],
     action: &mut [f64],
-) -> Weighed<L::V> {
-    let mut all = families[0].0.weigh(lanes, shift);
-    let mut terms = [(all.tilted, lanes.rows(families[0].1, action.len())); N];
-    for k in 1..N {
-        let weighed = families[k].0.weigh(lanes, shift);
-        terms[k] = (weighed.tilted, lanes.rows(families[k].1, action.len()));
-        all = all.and(weighed);
+) {
+    let mut terms = [(lanes.zero(), &[][..]); N];
+    for (term, (tilted, points)) in terms.iter_mut().zip(families) {
+        *term = (tilted, lanes.rows(points, action.len()));
     }
     let (pairs, last) = action.as_chunks_mut::<2>();
     for (i, pair) in pairs.iter_mut().enumerate() {
@@ -76,7 +85,6 @@ fn add_points<L: Lanes, const N: usize>(
         let sum = mixed(lanes, &terms, 2 * pairs.len()).sum();
         *last = if lanes.first() == 0 { sum } else { *last + sum };
     }
-    all
 }
 
 /// One coordinate of each lane's tilted points, summed over the families.

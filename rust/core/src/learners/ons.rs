@@ -37,7 +37,8 @@ impl Ons {
 impl Rule for Ons {
     fn step(&mut self, round: &Round, next: &mut [f64]) -> Result<()> {
         let (curvature, size) = (self.gain * self.gain, self.gain * self.frame.diameter());
-        self.state.step(One, &self.frame, round.gradient, curvature, size);
+        let stride = self.state.aim(One, round.gradient, curvature, size);
+        self.state.advance(One, &self.frame, next.len(), stride);
         next.copy_from_slice(One.of(&self.state.points));
         Ok(())
     }
