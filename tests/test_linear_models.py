@@ -100,6 +100,13 @@ def test_rust_matches_the_twin(kind, columns, seed, whole, weighted, wild_at, wi
     assert_twins_agree(kind, X, y, weights, widen_at)
 
 
+@pytest.mark.parametrize("kind", ["mean", "label"])
+@pytest.mark.parametrize("columns", [31, 63, 98, 99, 130, 260])
+def test_rust_matches_the_twin_where_the_bank_defers_its_writes(kind, columns):
+    X, y = stream(kind, rows=30, columns=columns + 1)
+    assert_twins_agree(kind, X, y, np.ones(len(X)), widen_at=20)
+
+
 @pytest.mark.parametrize("kind", ["mean", 0.9, "label"])
 def test_rust_matches_the_twin_through_takeovers(kind):
     X, signal = features(rows=900, columns=2)

@@ -49,7 +49,7 @@ def served(model, x):
 
 
 @pytest.mark.parametrize("delay", [0, 1, 7, 299, 300, 10**12])
-@pytest.mark.parametrize("columns", [1, 3, 70])
+@pytest.mark.parametrize("columns", [1, 3, 120])
 def test_run_gives_the_bits_of_the_update_loop(make, delay, columns):
     X, y = stream(columns=columns)
     weights = np.random.default_rng(1).choice([0, 0.5, 2], len(y))
@@ -66,10 +66,10 @@ def test_run_gives_the_bits_of_the_update_loop(make, delay, columns):
     assert model.rounds == np.count_nonzero(weights)
 
 
-@pytest.mark.parametrize("size", [1, 7, 128])
-def test_chunks_with_a_save_and_load_between_them_give_the_same_bits(make, size):
-    X, y = stream()
-    whole, model = make(3), make(3)
+@pytest.mark.parametrize(("size", "columns"), [(1, 3), (7, 3), (128, 3), (37, 120)])
+def test_chunks_with_a_save_and_load_between_them_give_the_same_bits(make, size, columns):
+    X, y = stream(columns=columns)
+    whole, model = make(columns), make(columns)
     parts = []
     for start in range(0, len(y), size):
         model = uf.from_bytes(model.to_bytes())

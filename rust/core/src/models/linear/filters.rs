@@ -18,6 +18,8 @@ const LARGEST_GROWTH: f64 = 1e3;
 /// A filter whose m or Pz passes this size, or whose v is negative, is spoilt and starts again.
 /// That bounds what one row can add to the state, whatever rounding or a saved file did to it.
 const SOUND: f64 = 1e15;
+/// From this dimension on, the bank may keep a downdate waiting after a product.
+const LAZY_BANK: usize = 100;
 
 #[derive(Debug)]
 pub struct Filters {
@@ -137,6 +139,10 @@ impl Filters {
     pub fn learn(&mut self, z: &[f64], shares: &[f64], lesson: Lesson, predictions: &mut PerLane) {
         let objective = self.objective;
         each_group!(Groups::new(FILTERS), |lanes| {
+            if z.len() >= LAZY_BANK {
+                // Settle it now. Settling it for the drift, below, would overwrite Pz.
+                self.covariances.entries(lanes);
+            }
             let (m, v) = self.look(lanes, z);
             let memory = lanes.read(&self.memory);
             lanes.write(predictions, objective.serve(m, memory));
