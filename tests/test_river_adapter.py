@@ -100,6 +100,15 @@ def test_any_mapping_of_any_numbers_is_learnt_like_a_plain_dict(make):
 
 
 @BOTH
+def test_a_row_of_a_frame_is_learnt_by_its_labels(make):
+    X, y = table()
+    model = make()
+    for t, row in X.iterrows():
+        model.learn_one(row, y[t])
+    assert model.weights == trained(make).weights
+
+
+@BOTH
 def test_a_refused_prediction_names_the_key(make):
     with pytest.raises(ValueError, match="'b': nan"):
         trained(make).predict_one({"a": 1, "b": np.nan})

@@ -55,7 +55,7 @@ class _Keyed(ABC, Generic[Model]):
         """Learn one row with weight w, and take in its new keys."""
         if self._model._update_keyed(x, self._keys, y, w):
             return
-        keys, model = self._widened(x)
+        keys, model = self._widened(x.keys())
         with _explained(keys, x) as row:
             model.update(row, y, weight=w)
         if w != 0:
