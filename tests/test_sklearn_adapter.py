@@ -85,9 +85,25 @@ def test_a_refused_fit_keeps_the_earlier_one():
     np.testing.assert_array_equal(model.predict(X), expected)
 
 
-def test_shuffling_learns_a_table_that_is_sorted_by_class():
-    iris = datasets.load_iris(return_X_y=True)
-    assert cross_val_score(OnlineClassifier(shuffle=True), *iris).mean() > 0.88
+@pytest.mark.parametrize("load", [datasets.load_iris, datasets.load_wine])
+@pytest.mark.parametrize("options", [{}, {"shuffle": True}])
+def test_a_table_that_is_sorted_by_class_is_learnt(load, options):
+    assert cross_val_score(OnlineClassifier(**options), *load(return_X_y=True)).mean() > 0.88
+
+
+@pytest.mark.parametrize(
+    ("options", "labels"), [({}, LABELS), ({"shuffle": False}, np.sort(LABELS))]
+)
+def test_otherwise_fit_keeps_the_order(options, labels):
+    stepped = OnlineClassifier().partial_fit(X, labels, classes=["up", "down"])
+    np.testing.assert_array_equal(OnlineClassifier(**options).fit(X, labels).coef_, stepped.coef_)
+
+
+def test_partial_fit_refuses_a_changed_quantile():
+    model = OnlineRegressor().fit(X, Y).set_params(quantile=0.9)
+    with pytest.raises(ValueError, match="quantile must stay None"):
+        model.partial_fit(X, Y)
+    assert model.fit(X, Y).model_.quantile == 0.9
 
 
 def test_it_works_in_a_searched_pipeline():

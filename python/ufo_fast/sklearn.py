@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -28,7 +28,6 @@ Array = NDArray[np.float64]
 class _OnePass(BaseEstimator):  # type: ignore[misc]
     """What both estimators do with their rows."""
 
-    shuffle: bool
     random_state: Any
 
     @contextmanager
@@ -44,10 +43,10 @@ class _OnePass(BaseEstimator):  # type: ignore[misc]
             self.__dict__ = before
             raise
 
-    def _fit_order(self, weights: Array) -> NDArray[np.intp] | slice:
+    def _fit_order(self, weights: Array, shuffle: bool) -> NDArray[np.intp] | slice:
         if not weights.any():
             raise ValueError("sample_weight must not be zero in every row")
-        if self.shuffle:
+        if shuffle:
             return np.asarray(check_random_state(self.random_state).permutation(len(weights)))
         return slice(None)
 
@@ -105,7 +104,7 @@ class OnlineRegressor(RegressorMixin, _OnePass):  # type: ignore[misc]
         with self._afresh():
             rows, targets = validate_data(self, X, y, y_numeric=True)
             weights = _weights(sample_weight, len(rows))
-            order = self._fit_order(weights)
+            order = self._fit_order(weights, self.shuffle)
             return self._learn(rows[order], targets[order], weights[order])
 
     def partial_fit(
@@ -118,6 +117,10 @@ class OnlineRegressor(RegressorMixin, _OnePass):  # type: ignore[misc]
 
     def _learn(self, rows: Array, targets: Array, weights: Array) -> Self:
         model = getattr(self, "model_", None) or Regressor(rows.shape[1], quantile=self.quantile)
+        if model.quantile != self.quantile:
+            raise ValueError(
+                f"quantile must stay {model.quantile} until the next fit, got {self.quantile}"
+            )
         model.run(rows, targets, weights=weights)
         self.model_: Regressor = model
         return self
@@ -143,9 +146,9 @@ class OnlineClassifier(ClassifierMixin, _OnePass):  # type: ignore[misc]
 
     Parameters
     ----------
-    shuffle : bool, default=False
+    shuffle : bool or "auto", default="auto"
         Whether `fit` shuffles the rows. The model follows drift, so it takes their order for time:
-        shuffle a table that is sorted by anything else, above all by class.
+        shuffle a table that is sorted by anything else. "auto" shuffles one sorted by class.
     random_state : int, RandomState or None, default=0
         Decides the shuffle.
 
@@ -165,7 +168,7 @@ class OnlineClassifier(ClassifierMixin, _OnePass):  # type: ignore[misc]
     ['am', 'pm']
     """
 
-    def __init__(self, *, shuffle: bool = False, random_state: Any = 0) -> None:
+    def __init__(self, *, shuffle: bool | Literal["auto"] = "auto", random_state: Any = 0) -> None:
         self.shuffle = shuffle
         self.random_state = random_state
 
@@ -178,8 +181,10 @@ class OnlineClassifier(ClassifierMixin, _OnePass):  # type: ignore[misc]
             rows, labels = validate_data(self, X, y)
             check_classification_targets(labels)
             weights = _weights(sample_weight, len(rows))
-            order = self._fit_order(weights)
-            return self._learn(rows[order], labels[order], weights[order], unique_labels(labels))
+            classes = unique_labels(labels)
+            grouped = bool(np.count_nonzero(labels[1:] != labels[:-1]) < len(classes))
+            order = self._fit_order(weights, grouped if self.shuffle == "auto" else self.shuffle)
+            return self._learn(rows[order], labels[order], weights[order], classes)
 
     def partial_fit(
         self,
