@@ -55,6 +55,14 @@ def test_it_agrees_with_its_twin(n, quantile, asleep, wild_row, weighted, seed):
     assert (model.rounds, model.skipped_rows) == (twin.rounds, twin.skipped_rows)
 
 
+def test_it_agrees_with_its_twin_where_the_bank_defers_its_writes():
+    forecasts, y = panel(8, np.linspace(1, 4, 110))
+    twin = reference.ForecastCombiner(110)
+    for x, target in zip(forecasts, y, strict=True):
+        twin.update(x, target)
+    np.testing.assert_allclose(combine(forecasts, y)[0].weights, twin.weights, atol=1e-9)
+
+
 def test_it_agrees_with_its_twin_while_filters_are_replaced_and_renewed():
     rng = np.random.default_rng(0)
     forecasts, y = panel(900, (0.1, 2, 2))
@@ -226,6 +234,13 @@ def test_heavy_rows_count_for_more_whatever_the_unit_of_weight():
     assert model.weights[0] > 0.8
     assert combine(forecasts, y, weights=weights[::-1])[0].weights[0] < 0.2
     np.testing.assert_allclose(combine(forecasts, y, weights=1e9 * weights)[1], predictions)
+
+
+def test_rows_that_grow_lighter_for_good_are_still_learnt():
+    forecasts, y = panel(20_000, (0.3, 3))
+    forecasts[19_000:] = forecasts[19_000:, ::-1]
+    model, _ = combine(forecasts, y, weights=np.where(np.arange(len(y)) < 1000, 1e7, 1))
+    assert model.weights[1] > 0.95
 
 
 def test_late_feedback_costs_little():

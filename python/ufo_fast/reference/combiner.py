@@ -23,6 +23,8 @@ TRUST_RATE = 0.5
 BEATEN = 1e-3
 REVIVED = 5e-3
 
+# Rows in the running mean of the row weights.
+WEIGHT_ROWS = 1024
 # The noise is the root mean square of about this many errors, each cut at OUTLIER times the noise.
 NOISE_ROWS = 32
 OUTLIER = 4.0
@@ -166,7 +168,7 @@ class ForecastCombiner:
         prediction = self.predict(forecasts)
         error = y - prediction
         self.learnt += 1
-        self.mean_weight += (weight - self.mean_weight) / self.learnt
+        self.mean_weight += (weight - self.mean_weight) / min(self.learnt, WEIGHT_ROWS)
         importance = weight / self.mean_weight
 
         rate = min(importance / min(self.learnt, NOISE_ROWS), 1.0)

@@ -6,6 +6,8 @@ use crate::error::Result;
 use crate::kernels::vector::hypot;
 use crate::state::{Reader, Writer};
 
+/// Rows in the running mean of the row weights.
+const WEIGHT_ROWS: f64 = 1024.0;
 /// The noise is the root mean square of about this many errors, each cut at `OUTLIER` times the noise.
 const NOISE_ROWS: f64 = 32.0;
 const OUTLIER: f64 = 4.0;
@@ -53,8 +55,8 @@ impl Scales {
     pub fn measure(&mut self, error: f64, weight: f64, width: f64) -> (f64, f64) {
         self.learnt = self.learnt.saturating_add(1);
         let count = self.learnt as f64;
-        self.mean_weight += (weight - self.mean_weight) / count;
-        let importance = (weight / self.mean_weight).min(count);
+        self.mean_weight += (weight - self.mean_weight) / count.min(WEIGHT_ROWS);
+        let importance = (weight / self.mean_weight).min(WEIGHT_ROWS);
 
         let rate = (importance / count.min(NOISE_ROWS)).min(1.0);
         let size =
