@@ -116,6 +116,15 @@ def test_rust_matches_the_twin_through_takeovers(kind):
     assert_twins_agree(kind, X, targets(kind, signal), np.ones(len(X)))
 
 
+@pytest.mark.parametrize("kind", ["mean", 0.9])
+def test_rust_matches_the_twin_on_which_rows_are_wild(kind):
+    X, y = stream(kind, rows=500, columns=2)
+    flag = np.arange(len(y)) % 70 == 69
+    y[[300, 320]] = -1000, 2500
+    X[[250, 400, 401], 0] = 15
+    assert_twins_agree(kind, np.c_[X, flag], y + 500 * flag, np.ones(len(y)))
+
+
 @each_kind
 @pytest.mark.parametrize("unit", [1e-200, 1e-6, 1e6, 1e200])
 def test_units_and_offsets_change_no_prediction(kind, unit):
@@ -251,6 +260,43 @@ def test_one_wild_value_does_no_lasting_harm(kind, place, row, value):
     assert late(spoilt) < 1.2 * late(clean)
     if row == 500:
         assert spoilt[501:601].mean() < 1.2 * clean[501:601].mean()
+
+
+@pytest.mark.parametrize("kind", KINDS[:-1])
+@pytest.mark.parametrize(("place", "value"), [("x", 15), ("x", -40), ("y", 120)])
+def test_a_wrong_value_inside_the_outer_fence_does_no_harm(kind, place, value):
+    X, y = stream(kind)
+    clean = errors(kind, X, y)
+    (X[:, 0] if place == "x" else y)[500] = value
+    assert errors(kind, X, y)[501:601].mean() < 1.2 * clean[501:601].mean()
+
+
+@pytest.mark.parametrize("kind", KINDS[:-1])
+def test_a_far_row_that_fits_the_line_is_learnt(kind):
+    X, _ = features()
+    X[500, 0] = 15
+    model = build(kind, 8)
+    model.run(X, targets(kind, X.sum(axis=1)))
+    assert model.skipped_rows == 0
+
+
+def test_a_heavy_tail_is_not_taken_for_wild():
+    X, _ = features(rows=20_000, columns=2)
+    model = uf.Regressor(2)
+    model.run(X, np.random.default_rng(1).lognormal(sigma=1.5, size=len(X)))
+    assert model.skipped_rows <= 2
+
+
+@pytest.mark.parametrize(
+    ("kind", "effect"), [("mean", 1e6), ("mean", -1e4), *((kind, 1e3) for kind in KINDS[:-1])]
+)
+def test_a_rare_flag_with_a_vast_effect_is_learnt(kind, effect):
+    X, y = stream(kind, rows=9000, columns=3)
+    flag = np.arange(len(y)) % 300 == 299
+    model = build(kind, 4)
+    model.run(np.c_[X, flag], y + effect * flag)
+    assert model.skipped_rows <= 1
+    assert model.coefficients[-1] == pytest.approx(effect, rel=0.05)
 
 
 @each_kind

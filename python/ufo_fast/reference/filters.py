@@ -38,10 +38,10 @@ class Filter:
         self.covariance = np.pad(self.covariance, (0, 1))
         self.covariance[-1, -1] = self.belief.prior
 
-    def admit(self, j: int) -> None:
-        """Column j varies for the first time. A copy of another filter takes its own prior back."""
+    def admit(self, j: int, leap: float) -> None:
+        """Column j varies for the first time, with a coefficient `leap` times the usual size."""
         self.covariance = self.covariance.copy()
-        self.covariance[j, j] = self.belief.prior
+        self.covariance[j, j] = self.belief.prior * min(leap, LARGEST_GROWTH) ** 2
 
     def widen(self, j: int, growth: float) -> None:
         """Move coefficient j to a larger unit, and add the precision that its prior now lacks."""

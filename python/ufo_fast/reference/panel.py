@@ -11,6 +11,12 @@ from ufo_fast.reference.projections import Array
 
 # The fence needs this many rows to know the ranges.
 UNFENCED_ROWS = 16
+# An error this many times the usual one casts doubt on a feature, and on the target. A target
+# needs more, since skipping a heavy tail would bias the mean.
+FEATURE_SURPRISE = 12.001
+TARGET_SURPRISE = 100.01
+# The target leaps if its unit grows this many times at once.
+LEAP = 4.0001
 # A classifier follows a feature this many ranges beyond those seen.
 MARGIN = 0.5
 # Early ranges may be narrow by chance. So at first a regressor's margin grows with the rows.
@@ -124,11 +130,24 @@ class Panel:
         """
         if self.rows < UNFENCED_ROWS:
             return x, False
-        wild = list(map(Column.rejects, self.columns, x.tolist()))
-        if not self.target.rejects(y) and not any(wild):
+        surprise, pairs = self._surprise(x, y), list(zip(self.columns, x.tolist(), strict=True))
+        wild_target = self.target.rejects(y, surprise > TARGET_SURPRISE)
+        if wild_target and sum(column.explains(value) for column, value in pairs):
+            wild_target = False
+        wild = [column.rejects(value, surprise > FEATURE_SURPRISE) for column, value in pairs]
+        if not wild_target and not any(wild):
             return x, False
-        edges = [column.clip(value, 0.0) for column, value in zip(self.columns, x, strict=True)]
+        edges = [column.clip(value, 0.0) for column, value in pairs]
         return (np.where(wild, edges, x) if self.labels else None), True
+
+    def _surprise(self, x: Array, y: float) -> float:
+        """A regressor's error over its usual one, or 0 if a waking column could be the cause."""
+        if self.labels or not self.target.unit or any(map(Column.wakes_at, self.columns, x)):
+            return 0.0
+        usual = math.sqrt(self.noise)
+        if isinstance(self.objective, Quantile):
+            usual = self.noise / (self.objective.level * (1 - self.objective.level))
+        return abs(y - self.predict(x)) / self.target.unit / usual
 
     def learn(self, x: Array, y: float, weight: float) -> tuple[float, float]:
         """Learn a row. Returns the prediction for it, and its weight over the mean weight."""
@@ -159,14 +178,17 @@ class Panel:
         return self.in_user_units(served), weight
 
     def _widen(self, x: Array, y: float) -> None:
+        target_growth = self.target.take(y)
+        # A column that wakes with a leap in the target takes the blame, and spares the others.
+        leap = target_growth if target_growth > LEAP and self.rows > UNFENCED_ROWS else 1.0
         for j, (column, value) in enumerate(zip(self.columns, x.tolist(), strict=True), start=1):
             was_constant, growth = column.unit == 0, column.take(value)
             for each in self.filters:
                 if growth > 1:
                     each.widen(j, growth)
                 elif was_constant and column.unit:
-                    each.admit(j)
-        shrink = 1 / self.target.take(y)
+                    each.admit(j, leap)
+        shrink = 1 / target_growth
         for each in self.filters:
             each.point = each.point * shrink
             each.memory *= shrink

@@ -7,6 +7,8 @@ use crate::state::{Reader, Writer, ensure};
 // Thresholds are a little off round numbers, on which whole-numbered data would tie.
 const GROWTH: f64 = 1.5001;
 const FENCE: f64 = 8.0001;
+/// The fence for a lone row whose error is far beyond the noise.
+const INNER_FENCE: f64 = 0.5001;
 /// A narrower range has no reciprocal to speak of, and counts as none.
 const NARROWEST: f64 = 1e-300;
 const AT_REST: f64 = 1.0001e-9;
@@ -70,28 +72,43 @@ impl Column {
         value.max(self.low - reach).min(self.high + reach)
     }
 
+    #[inline(always)]
+    pub fn has_seen(&self, value: f64) -> bool {
+        (self.low..=self.high).contains(&value)
+    }
+
+    /// Whether this value would be the column's first change.
+    pub fn wakes_at(&self, value: f64) -> bool {
+        !self.varies() && (value - self.origin).abs() > NARROWEST
+    }
+
     /// Whether a value is wild. Each one moves the fence out, so a lasting change gets in.
     #[inline(always)]
-    pub fn rejects(&mut self, value: f64) -> bool {
-        if (self.low..=self.high).contains(&value) {
+    pub fn rejects(&mut self, value: f64, surprising: bool) -> bool {
+        if self.has_seen(value) {
             if self.fence > FENCE && self.moves_to(value) {
                 self.fence = (self.fence / 2.0).max(FENCE);
             }
             return false;
         }
-        let wild =
-            self.varies() && self.clip(value, self.fence) != value && 2.0 * self.fence <= LARGEST;
+        let fence = if surprising && self.fence == FENCE { INNER_FENCE } else { self.fence };
+        let wild = self.varies() && self.clip(value, fence) != value && 2.0 * self.fence <= LARGEST;
         if wild {
             self.fence *= 2.0;
         }
         wild
     }
 
+    /// Whether it wakes with a wild target for the second time. Its idle fence marks the first.
+    pub fn explains(&mut self, value: f64) -> bool {
+        self.wakes_at(value) && std::mem::replace(&mut self.fence, 2.0 * FENCE) > FENCE
+    }
+
     /// Take a value into the range.
     #[inline(always)]
     pub fn take(&mut self, value: f64) -> Unit {
         self.last = value;
-        if (self.low..=self.high).contains(&value) {
+        if self.has_seen(value) {
             return Unit::Kept;
         }
         (self.low, self.high) = (self.low.min(value), self.high.max(value));

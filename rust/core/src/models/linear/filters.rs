@@ -163,11 +163,12 @@ impl Filters {
         });
     }
 
-    /// Entry j varies for the first time. A filter that has copied another takes its own prior back.
+    /// Entry j varies for the first time. A filter that has copied another takes its own prior back,
+    /// for a coefficient `leap` times the usual size.
     #[cold]
-    pub fn admit(&mut self, j: usize) {
+    pub fn admit(&mut self, j: usize, leap: f64) {
         each_group!(Groups::new(FILTERS), |lanes| {
-            let prior = lanes.read(&self.beliefs.prior);
+            let prior = lanes.read(&self.beliefs.prior) * leap.min(LARGEST_GROWTH).powi(2);
             lanes.store(&mut self.covariances.entries(lanes)[size(j) + j], prior);
         });
     }

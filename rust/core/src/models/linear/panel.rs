@@ -15,6 +15,12 @@ use crate::state::{Reader, Writer, ensure};
 
 /// The fence needs this many rows to know the ranges.
 const UNFENCED_ROWS: u64 = 16;
+// An error this many times the usual one casts doubt on a feature, and on the target. A target
+// needs more, since skipping a heavy tail would bias the mean.
+const FEATURE_SURPRISE: f64 = 12.001;
+const TARGET_SURPRISE: f64 = 100.01;
+/// The target leaps if its unit grows this many times at once.
+const LEAP: f64 = 4.0001;
 /// A classifier follows a feature this many ranges beyond those seen.
 const MARGIN: f64 = 0.5;
 /// Early ranges may be narrow by chance. So at first a regressor's margin grows with the rows.
@@ -178,13 +184,39 @@ impl Panel {
         if self.rows < UNFENCED_ROWS {
             return false;
         }
-        let mut wild = self.target.rejects(y);
+        let seen = self.columns.iter().zip(&*x).all(|(column, &value)| column.has_seen(value));
+        let surprise = if seen && self.target.has_seen(y) { 0.0 } else { self.surprise(x, y) };
+        let mut wild =
+            self.target.rejects(y, surprise > TARGET_SURPRISE) && !self.explains_target(x);
         for (column, value) in self.columns.iter_mut().zip(x) {
-            if column.rejects(*value) {
+            if column.rejects(*value, surprise > FEATURE_SURPRISE) {
                 (wild, *value) = (true, column.clip(*value, 0.0));
             }
         }
         wild
+    }
+
+    /// A regressor's error over its usual one, or 0 if a waking column could be the cause.
+    #[cold]
+    fn surprise(&self, x: &[f64], y: f64) -> f64 {
+        let usual = match self.objective {
+            Objective::Mean => self.noise.sqrt(),
+            Objective::Quantile(level) => self.noise / (level * (1.0 - level)),
+            Objective::Logistic => return 0.0,
+        };
+        if self.columns.iter().zip(x).any(|(column, &value)| column.wakes_at(value)) {
+            return 0.0;
+        }
+        (y - self.predict(x)).abs() * self.target.per_unit / usual
+    }
+
+    /// Whether a wild target comes with a rare event. Every column that wakes takes note of it.
+    #[cold]
+    fn explains_target(&mut self, x: &[f64]) -> bool {
+        self.columns
+            .iter_mut()
+            .zip(x)
+            .fold(false, |any, (column, &value)| any | column.explains(value))
     }
 
     /// Learn a row. Returns the prediction for it, and its weight over the mean weight.
@@ -243,6 +275,12 @@ impl Panel {
     fn standardise(&mut self, x: &[f64], y: f64) {
         self.varying = 0;
         self.z[0] = 1.0;
+        let target = self.target.take(y);
+        // A column that wakes with a leap in the target takes the blame, and spares the others.
+        let leap = match target {
+            Unit::Grown(growth) if growth > LEAP && self.rows > UNFENCED_ROWS => growth,
+            _ => 1.0,
+        };
         let workspace = self.z[1..].iter_mut().zip(&mut self.shares);
         for (j, ((column, &value), (z, share))) in
             self.columns.iter_mut().zip(x).zip(workspace).enumerate()
@@ -251,13 +289,13 @@ impl Panel {
             *share = f64::from(column.moves_to(value));
             match column.take(value) {
                 Unit::Kept => {}
-                Unit::Set => self.filters.admit(j + 1),
+                Unit::Set => self.filters.admit(j + 1, leap),
                 Unit::Grown(growth) => self.filters.widen(j + 1, growth),
             }
             *z = column.standard(value);
             self.varying += usize::from(column.varies());
         }
-        if let Unit::Grown(growth) = self.target.take(y) {
+        if let Unit::Grown(growth) = target {
             let shrink = 1.0 / growth;
             self.filters.shrink(shrink);
             self.echoes.shrink(shrink);
