@@ -347,6 +347,17 @@ def test_coefficients_that_change_sign_are_followed(kind, seed, noise):
     assert np.median(flipped[1500:1700]) < 1.5 * np.median(clean[1500:1700])
 
 
+def test_a_classifier_of_sharp_classes_regains_its_confidence():
+    losses = []
+    for seed in range(20):
+        X, signal = features(rows=2700, seed=seed)
+        clean = errors("label", X, signal > 0)
+        signal[: 2000 - 3 * seed] *= -1
+        losses.append([errors("label", X, signal > 0)[2500:].mean(), clean[2500:].mean()])
+    flipped, clean = np.mean(losses, axis=0)
+    assert flipped < 1.6 * clean
+
+
 @each_kind
 @pytest.mark.parametrize("before", [0, 1000])
 def test_real_data_is_learnt_after_100000_rows_of_zeros(kind, before):

@@ -114,10 +114,12 @@ class LinearModel:
     def _end_block(self) -> None:
         self.blocks += 1
         rows, self.block_rows = self.block_rows, 0
-        loss = self.leader.end_block(rows)
+        loss = self.leader.block_loss
         before, self.last_block_loss = self.last_block_loss, loss
+        alarm = self.blocks > 1 and loss > ALARM * before
+        self.leader.end_block(rows, alarm)
         if panel := self.understudy:
-            panel.end_block(rows)
+            panel.end_block(rows, alarm=False)
             pairs = zip(panel.columns, self.leader.columns, strict=True)
             finer = any(0 < FINER * ours.unit < theirs.unit for ours, theirs in pairs)
             if self.lead > CONVINCING:
@@ -127,7 +129,7 @@ class LinearModel:
                 return
         self.understudy, self.lead = None, 0.0
         routine = self.blocks <= FIRST_BLOCKS or self.blocks % ROUTINE_BLOCKS == 0
-        self.on_trial = routine or loss > ALARM * before
+        self.on_trial = routine or alarm
 
     def _predict(self, x: ArrayLike) -> float:
         prediction = self.leader.predict(vector(x, "x", self.n_features))

@@ -36,6 +36,10 @@ TRUST_RATE = 0.6
 SHARE = 0.1
 # A filter that a later one beats by this much over a block becomes its copy.
 BEATEN = 6.0001
+# When a classifier's loss jumps, one beaten by this much starts again, with REOPENED times its
+# prior. A copy would be timid, since it has measured its curvature at small logits.
+ROUTED = 9.0001
+REOPENED = 10.0
 # Filters this close are level, so that rounding never chooses between them.
 LEVEL = 0.01
 
@@ -82,6 +86,8 @@ class Panel:
         ]
         self.trust = np.full(len(self.filters), 1 / len(self.filters))
         self.behind = np.zeros(len(self.filters))
+        # Those that started again with this block. They neither copy nor are copied at its end.
+        self.fresh: set[int] = set()
         self.rows = 0
         self.mean_weight = 0.0
         self.noise = 0.0
@@ -221,17 +227,24 @@ class Panel:
             limit = 0.2 * spread + 2 * self.noise
             self.offset = min(max(self.offset + weight * step, -limit), limit)
 
-    def end_block(self, rows: int) -> float:
-        """Let each beaten filter copy a later, nimbler one. Returns the block's loss."""
+    def end_block(self, rows: int, alarm: bool) -> None:
+        """Let each beaten filter copy a later, nimbler one."""
         # Long after a burst of errors, a running mean would still hide which filter is best.
         self.noise = min(self.noise, QUIETER * self.block_loss / rows)
         best = len(self.filters) - 1
         for k in reversed(range(best)):
+            if k in self.fresh:
+                self.fresh.remove(k)
+                continue
             gap = self.behind[k] - self.behind[best]
-            if gap > BEATEN:
+            if gap > ROUTED and alarm and self.labels:
+                each = self.filters[k]
+                each.point = np.zeros_like(each.point)
+                each.covariance = self._prior(REOPENED * each.belief.prior)
+                self.fresh.add(k)
+            elif gap > BEATEN:
                 self.filters[k] = replace(self.filters[best], belief=self.filters[k].belief)
             elif gap < LEVEL:
                 best = k
-        loss, self.block_loss = self.block_loss, 0.0
+        self.block_loss = 0.0
         self.behind = np.zeros(len(self.filters))
-        return loss

@@ -4,6 +4,8 @@
 //! v = z.Pz, in units of the noise. The target then sets a step and a gain: w += step Pz, and
 //! P -= gain Pz (Pz)'. Last, P's diagonal grows by the filter's drift.
 
+use std::iter::{once, repeat_n};
+
 use super::objective::{Beliefs, Lesson, Objective};
 use super::{FILTERS, NEGLIGIBLE, SAVED_LIMIT};
 use crate::bank::Bank;
@@ -18,6 +20,8 @@ const LARGEST_GROWTH: f64 = 1e3;
 /// A filter whose m or Pz passes this size, or whose v is negative, is spoilt and starts again.
 /// That bounds what one row can add to the state, whatever rounding or a saved file did to it.
 const SOUND: f64 = 1e15;
+/// A filter that starts again after a change takes this many times its prior.
+const REOPENED: f64 = 10.0;
 /// From this dimension on, the bank may keep a downdate waiting after a product.
 const LAZY_BANK: usize = 100;
 
@@ -222,6 +226,14 @@ impl Filters {
         }
         self.covariances.set_matrix(to, self.spare.iter().copied());
         self.memory[to] = self.memory[from];
+    }
+
+    /// Start one filter again, under a wider prior.
+    pub fn reopen(&mut self, k: usize) {
+        let (intercept, prior) = (self.beliefs.intercept, REOPENED * self.beliefs.prior[k]);
+        let rows = (1..self.points.rows()).flat_map(|i| repeat_n(0.0, i).chain([prior]));
+        self.covariances.set_matrix(k, once(intercept).chain(rows));
+        self.points.column_mut(k).for_each(|value| *value = 0.0);
     }
 
     /// Drop the covariances that have decayed to nothing, before they turn subnormal and slow.

@@ -112,10 +112,12 @@ impl Linear {
     fn end_block(&mut self) {
         self.blocks = self.blocks.saturating_add(1);
         let rows = std::mem::take(&mut self.block_rows);
-        let loss = self.leader.end_block(rows);
+        let loss = self.leader.block_loss;
         let before = std::mem::replace(&mut self.last_block_loss, loss);
+        let alarm = self.blocks > 1 && loss > ALARM * before;
+        self.leader.end_block(rows, alarm);
         if self.understudy.rows > 0 {
-            self.understudy.end_block(rows);
+            self.understudy.end_block(rows, false);
             let mut pairs = self.understudy.columns.iter().zip(&self.leader.columns);
             let finer =
                 pairs.any(|(ours, theirs)| ours.varies() && FINER * ours.unit < theirs.unit);
@@ -128,7 +130,7 @@ impl Linear {
         }
         (self.understudy.rows, self.lead) = (0, 0.0);
         let routine = self.blocks <= FIRST_BLOCKS || self.blocks.is_multiple_of(ROUTINE_BLOCKS);
-        self.on_trial = routine || loss > ALARM * before;
+        self.on_trial = routine || alarm;
     }
 }
 

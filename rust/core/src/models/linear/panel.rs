@@ -40,6 +40,9 @@ const TRUST_RATE: f64 = 0.6;
 const SHARE: f64 = 0.1;
 /// A filter that a later one beats by this much over a block becomes its copy.
 const BEATEN: f64 = 6.0001;
+/// When a classifier's loss jumps, one beaten by this much starts again. A copy would be timid,
+/// since it has measured its curvature at small logits.
+const ROUTED: f64 = 9.0001;
 /// Filters this close are level, so that rounding never chooses between them.
 const LEVEL: f64 = 0.01;
 
@@ -57,12 +60,14 @@ pub struct Panel {
     trust: PerLane,
     /// How far each filter has fallen behind in this block.
     behind: PerLane,
+    /// Those that started again with this block. They neither copy nor are copied at its end.
+    fresh: [bool; FILTERS],
     echoes: Echoes,
     /// The mixture of the echoes. For a quantile, it keeps the coverage instead.
     offset: f64,
     mean_weight: f64,
     noise: f64,
-    block_loss: f64,
+    pub block_loss: f64,
     // Workspace for one row.
     z: Vec<f64>,
     shares: Vec<f64>,
@@ -84,6 +89,7 @@ impl Panel {
             filters: Filters::new(objective, features + 1)?,
             trust: PerLane::filled(1.0 / FILTERS as f64),
             behind: PerLane::filled(0.0),
+            fresh: [false; FILTERS],
             echoes: Echoes::new(objective),
             offset: 0.0,
             mean_weight: 1.0,
@@ -108,6 +114,7 @@ impl Panel {
         }
         self.target = Column::starting_at(y);
         self.filters.restart();
+        self.fresh = [false; FILTERS];
         (self.trust, self.behind) = (PerLane::filled(1.0 / FILTERS as f64), PerLane::filled(0.0));
         (self.echoes, self.offset) = (Echoes::new(self.objective), 0.0);
         (self.varying, self.mean_weight, self.noise, self.block_loss) = (0, weight, 0.0, 0.0);
@@ -341,26 +348,31 @@ impl Panel {
         mixed
     }
 
-    /// Let each beaten filter copy a later, nimbler one. Returns the block's loss.
-    pub fn end_block(&mut self, rows: usize) -> f64 {
+    /// Let each beaten filter copy a later, nimbler one.
+    pub fn end_block(&mut self, rows: usize, alarm: bool) {
         // Long after a burst of errors, a running mean would still hide which filter is best.
         self.noise = self.noise.min(QUIETER * self.block_loss / rows as f64);
         self.filters.drop_negligible();
         let mut best = FILTERS - 1;
         for k in (0..best).rev() {
+            if std::mem::take(&mut self.fresh[k]) {
+                continue;
+            }
             let gap = self.behind[k] - self.behind[best];
-            if gap > BEATEN {
+            if gap > ROUTED && alarm && self.has_labels() {
+                self.filters.reopen(k);
+                self.fresh[k] = true;
+            } else if gap > BEATEN {
                 self.filters.copy(best, k);
             } else if gap < LEVEL {
                 best = k;
             }
         }
-        self.behind = PerLane::filled(0.0);
-        std::mem::take(&mut self.block_loss)
+        (self.behind, self.block_loss) = (PerLane::filled(0.0), 0.0);
     }
 
     pub fn save(&self, out: &mut Writer) -> Result<()> {
-        out.put(&self.rows)?;
+        out.put(&(self.rows, self.fresh))?;
         self.columns.iter().chain([&self.target]).try_for_each(|column| column.save(out))?;
         self.filters.save(out)?;
         out.numbers(&self.trust[..FILTERS])?;
@@ -371,7 +383,7 @@ impl Panel {
     }
 
     pub fn restore(&mut self, input: &mut Reader) -> Result<()> {
-        self.rows = input.take()?;
+        (self.rows, self.fresh) = input.take()?;
         self.columns
             .iter_mut()
             .chain([&mut self.target])
