@@ -21,7 +21,7 @@ import ufo_fast as uf
 
 # Where a step has the target's unit, these are multiplied by the target's standard deviation.
 RATES = [0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0]
-INTERCEPT_RATES = [0.003, 0.01, 0.03, 0.1]
+INTERCEPT_RATES = [0.003, 0.01, 0.03, 0.1, 0.3]
 LEVELS = [0.1, 0.5, 0.9]
 # Shorter streams say little of a quantile's coverage.
 QUANTILE_ROWS = 2000
