@@ -21,7 +21,7 @@ def simulate() -> pd.DataFrame:
     daylight = np.sin(2 * np.pi * (hours.hour.to_numpy() - 8) / 24)
     weather = pd.Series(rng.normal(0, 30, len(hours)), hours).ewm(span=100).mean()
     frame = pd.DataFrame({"kelvin": 278 + 4 * daylight + weather})
-    frame["open"] = (hours.dayofweek < 5) & (hours.hour >= 8) & (hours.hour < 18)
+    frame["open"] = (hours.day_of_week < 5) & (hours.hour >= 8) & (hours.hour < 18)
     heating = np.where(hours < SWITCH, 1500, 4000) * (290 - frame["kelvin"])
     frame["watts"] = 40_000 + 25_000 * frame["open"] + heating + rng.normal(0, 3000, len(hours))
     return frame
