@@ -22,8 +22,6 @@ const LARGEST_GROWTH: f64 = 1e3;
 const SOUND: f64 = 1e15;
 /// A filter that starts again after a change takes this many times its prior.
 const REOPENED: f64 = 10.0;
-/// From this dimension on, the bank may keep a downdate waiting after a product.
-const LAZY_BANK: usize = 100;
 
 #[derive(Debug)]
 pub struct Filters {
@@ -143,10 +141,6 @@ impl Filters {
     pub fn learn(&mut self, z: &[f64], shares: &[f64], lesson: Lesson, predictions: &mut PerLane) {
         let objective = self.objective;
         each_group!(Groups::new(FILTERS), |lanes| {
-            if z.len() >= LAZY_BANK {
-                // Settle it now. Settling it for the drift, below, would overwrite Pz.
-                self.covariances.entries(lanes);
-            }
             let (m, v) = self.look(lanes, z);
             let memory = lanes.read(&self.memory);
             lanes.write(predictions, objective.serve(m, memory));
