@@ -18,7 +18,7 @@ pub fn positive(name: &str, value: f64) -> Result<()> {
 #[inline]
 pub fn nonnegative(name: &str, value: f64) -> Result<()> {
     require!(
-        value >= 0.0 && value.is_finite(),
+        (0.0..=f64::MAX).contains(&value),
         "{name} must be finite and at least 0, got {value:?}"
     );
     Ok(())

@@ -11,7 +11,7 @@ use crate::domain::Frame;
 use crate::error::Result;
 use crate::kernels::buffer::zeros;
 use crate::kernels::vector::{combine, unrolled};
-use crate::kernels::{Groups, Lanes, PerLane, each_group};
+use crate::kernels::{Groups, PerLane, each_group};
 use crate::meta::Weights;
 use crate::state::{Reader, Writer};
 
