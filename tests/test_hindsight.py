@@ -271,3 +271,10 @@ def test_a_flat_direction_in_a_vast_box_is_never_wrong_in_silence(size, target):
             uf.best_in_hindsight(losses, box)
     else:
         assert uf.best_in_hindsight(losses, box).total_loss < 1e-9
+
+
+def test_losses_that_vanish_at_the_origin_bring_no_warning_or_overflow():
+    bowl, tilt = uf.losses.Squared(np.eye(2), [0, 0]), uf.losses.Linear([[1, 0.5]])
+    assert uf.best_in_hindsight([bowl, tilt], uf.Ball(2)).total_loss == pytest.approx(-0.3125)
+    kinks = uf.losses.Absolute(np.random.default_rng(0).normal(size=(40, 3)), np.zeros(40))
+    assert uf.best_in_hindsight(kinks, uf.Box(1e-300, 1, dim=3)).total_loss < 1e-20

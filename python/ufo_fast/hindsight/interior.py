@@ -20,7 +20,8 @@ SHRINK = 0.05  # mu falls by this factor from one stage to the next.
 NEWTON_STEPS = 100  # in one stage, at most
 AIM = 100  # Stop at a gap of this many roundings,
 LIMIT = 1e6  # and refuse one of more than this many.
-SWAMPED = 1e8  # Warn of an answer whose rounding is this many times that at the origin.
+SWAMPED = 1e8  # Warn if the answer's rounding is this many times the origin's, and its own.
+FAINT = 1e-150  # Following a smaller loss would bring the path so near a wall that it overflows.
 RUIN = "no action in the domain keeps the wealth positive in every round"
 
 
@@ -33,7 +34,7 @@ def minimise(total: Total) -> tuple[Array, float]:
     # In a vast domain the first gap says nothing of the losses' size, as their value near 0 does.
     origin = total.region.domain.project(np.zeros_like(x))
     at_origin = total.value(origin)
-    negligible = EPSILON**2 * min(mu, abs(at_origin) or mu) + TINY
+    negligible = EPSILON**2 * (min(mu, abs(at_origin)) if abs(at_origin) > FAINT else mu) + TINY
     least, flat = total.value(x), [np.zeros_like(b) for _, _, b in path.terms]
     if at_origin == 0 and path.gap(origin, flat) == 0:
         return origin, 0.0
@@ -67,7 +68,8 @@ def minimise(total: Total) -> tuple[Array, float]:
             f"{least}; rescaling the features or shrinking the domain may help"
         )
     # Along a flat direction the path stays near the centre, where rounding can swamp the losses.
-    if at_origin < math.inf and rounding > SWAMPED * path.rounding(origin, np.abs(origin)):
+    usual = path.rounding(origin, np.abs(origin)) + EPSILON * abs(least)
+    if at_origin < math.inf and rounding > SWAMPED * usual:
         warnings.warn(
             f"the least total loss is known only to within {max(gap, rounding):.1g}; "
             "drop dependent columns or shrink the domain",

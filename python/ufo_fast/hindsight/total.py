@@ -74,6 +74,8 @@ class Total:
                 self.constant -= float(np.log(sizes).sum())
                 rows = chunk.price_ratios / sizes[:, None]
                 self._add_rows(shapes.NegativeLog(), rows, np.zeros(n))
+            case _:
+                raise TypeError(f"the best action is not known for {type(chunk).__name__}")
 
     def terms(self) -> list[Term]:
         for tables in self._tables.values():
