@@ -139,7 +139,7 @@ impl Frame {
         }
     }
 
-    /// What [`clamp_lanes`](Self::clamp_lanes) must know of points with these finite squared lengths.
+    /// What [`clamp_lanes`](Self::clamp_lanes) needs on a ball, from finite squared lengths.
     ///
     /// It is apart because a root and a division are slow, and other work can go on meanwhile.
     #[inline(always)]

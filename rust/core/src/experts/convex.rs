@@ -46,6 +46,7 @@ impl Descent {
             }
         };
         let (size, step) = (self.size, self.size / divisor);
+        // The quotient may overflow, or lose digits, where `g / divisor` does not.
         if step.is_normal() {
             assign(to, from, round.gradient, |y, g| y - step * g);
         } else {

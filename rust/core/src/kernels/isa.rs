@@ -69,7 +69,8 @@ impl Isa {
     }
 }
 
-/// Splits a number of lanes into vectors. Eleven lanes are 8 + 4 under AVX-512, else 4 + 4 + 4.
+/// Splits a number of lanes into vectors. Eleven lanes are 4 + 4 + 4, or under AVX-512 one group
+/// of 12 in a few dimensions and 8 + 4 in more.
 #[derive(Clone, Copy, Debug)]
 pub struct Groups {
     isa: Isa,
