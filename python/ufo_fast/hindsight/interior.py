@@ -68,7 +68,7 @@ def minimise(total: Total) -> tuple[Array, float]:
             f"{least}; rescaling the features or shrinking the domain may help"
         )
     # Along a flat direction the path stays near the centre, where rounding can swamp the losses.
-    usual = path.rounding(origin, np.abs(origin)) + EPSILON * abs(least)
+    usual = path.rounding(origin, np.abs(origin)) + EPSILON * abs(least) + negligible
     if at_origin < math.inf and rounding > SWAMPED * usual:
         warnings.warn(
             f"the least total loss is known only to within {max(gap, rounding):.1g}; "
