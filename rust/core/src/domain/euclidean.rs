@@ -3,7 +3,7 @@
 use super::{Domain, Shape, distance};
 use crate::kernels::isa::with_widest;
 use crate::kernels::lanes::One;
-use crate::kernels::vector::{combine, dot, norm, root_of, vectorized};
+use crate::kernels::vector::{combine, dot, norm, norm_from, vectorized};
 use crate::kernels::{Lanes, Mask, Vector};
 
 /// Past this size, coordinates are measured from the top one, so that the simplex's 1 is not lost.
@@ -38,10 +38,11 @@ impl Domain {
 #[inline(always)]
 pub fn onto_ball(x: &mut [f64], radius: f64) {
     let squares = dot(x, x);
+    // Most points are inside, and need no root. A tiny radius's square would lose its digits.
     if radius > 1e-100 && squares < radius * radius {
         return;
     }
-    let length = root_of(squares, || norm(x));
+    let length = norm_from(squares, x);
     if length > radius {
         let factor = radius / length;
         if factor.is_normal() {

@@ -1,7 +1,7 @@
 //! Twelve lanes as a vector of eight and one of four, for horizons of 16 thousand to 4 million.
 //!
-//! As one group, they share each loop and each sum across lanes. That saves a fifth of a round in
-//! two dimensions. But half of the wide vectors straddle cache lines, which costs more in many.
+//! As one group, they share each loop and each sum across lanes. That pays in a few dimensions.
+//! But half of the wide vectors straddle cache lines, which costs more in many.
 
 use std::ops::{Add, AddAssign, BitAnd, BitOr, Div, Mul, MulAssign, Neg, Not, Sub};
 

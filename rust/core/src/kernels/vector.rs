@@ -66,7 +66,13 @@ pub fn root_of(squares: f64, carefully: impl FnOnce() -> f64) -> f64 {
 /// The Euclidean length, even where its square is out of range. NaN if any value is not finite.
 #[inline(always)]
 pub fn norm(values: &[f64]) -> f64 {
-    root_of(dot(values, values), || scaled_norm(values.iter().copied()))
+    norm_from(dot(values, values), values)
+}
+
+/// As [`norm`], given `dot(values, values)`.
+#[inline(always)]
+pub fn norm_from(squares: f64, values: &[f64]) -> f64 {
+    root_of(squares, || scaled_norm(values.iter().copied()))
 }
 
 /// As [`norm`], of values that are not stored.

@@ -12,7 +12,7 @@ use crate::error::{Error, Result, require};
 use crate::experts::pool::{Expert, Pool};
 use crate::experts::{Round, restore_point};
 use crate::kernels::buffer::{copied, zeros};
-use crate::kernels::vector::{assign, combine, dot, norm, root_of, unrolled};
+use crate::kernels::vector::{assign, combine, dot, norm, norm_from, unrolled};
 use crate::state::{Reader, Writer, as_damage, ensure, read_file, write_atomically};
 
 /// A gradient may pass `lipschitz` by this factor, which is put down to rounding.
@@ -98,7 +98,7 @@ impl Learner {
     #[inline(always)]
     fn learn(&mut self, gradient: &[f64], strong_convexity: f64) -> Result<()> {
         let (dim, squared) = (gradient.len(), dot(gradient, gradient));
-        let length = root_of(squared, || norm(gradient));
+        let length = norm_from(squared, gradient);
         let too_long = self.lipschitz.is_some_and(|bound| length > bound * ROUNDING);
         if (too_long && !self.settings.clip) || length.is_nan() || length > check::LARGEST {
             self.refuse(gradient, length)?;
