@@ -172,11 +172,12 @@ def test_untrained_models_are_neutral():
     assert uf.Classifier(2).predict_proba([1e300, -5]) == 0.5
 
 
-def test_a_trained_regressor_extrapolates():
-    X, signal = features(rows=300, columns=1)
+@pytest.mark.parametrize(("rows", "tolerance"), [(300, 1e-3), (1000, 1e-9)])
+def test_a_trained_regressor_extrapolates(rows, tolerance):
+    X, signal = features(rows=rows, columns=1)
     model = uf.Regressor(1)
     model.run(X, signal)
-    assert model.predict([1e7]) == pytest.approx(1e7 * signal[0] / X[0, 0], rel=1e-2)
+    assert model.predict([1e7]) == pytest.approx(1e7 * signal[0] / X[0, 0], rel=tolerance)
 
 
 def test_close_first_rows_give_no_wild_prediction():
@@ -454,4 +455,4 @@ def test_whatever_saved_numbers_load_play_on(kind):
             other.update(X[0], y[0])
             assert np.isfinite(other.run(X[:60], y[:60])).all()
             uf.from_bytes(other.to_bytes())
-    assert loaded > 400
+    assert loaded > 500
