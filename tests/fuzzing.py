@@ -21,9 +21,10 @@ from pathlib import Path
 import numpy as np
 
 import ufo_fast as uf
+from fixture_cases import models
 from learners import LEARNERS, SHAPES, make_domain, make_gradients
 from processes import cap_memory
-from saved_fixtures import FIXTURES, follow, model_cases
+from saved_fixtures import FIXTURES, follow
 
 HEADER = 12  # the magic number and the version
 SPARE_MEMORY = 32 << 20
@@ -51,7 +52,7 @@ def originals():
                 learner = kind.build(make_domain(shape, dim))
                 learner.run(uf.losses.Linear(make_gradients(rounds, dim)))
                 yield learner.to_bytes()
-    for _, model, updates in model_cases():
+    for _, model, updates, _ in models():
         for rows in [0, 1, 2, 10, 20, 40]:
             follow(model, updates[:rows])
             yield model.to_bytes()

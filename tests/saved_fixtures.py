@@ -1,101 +1,176 @@
 """Saved files that every later release must open, each with the rounds that follow it.
 
-    python tests/saved_fixtures.py [NAME ...]
+    python tests/saved_fixtures.py
 
-writes `NAME.ufo` and `NAME.json` in the folder of the current format. Never rewrite a released
-file. When AutoUFO or a model improves on purpose, cut its `outputs` down to the first one.
+adds the files that the folder of the current format lacks, and never replaces one. Beside each,
+`NAME.facts.json` has what it showed, and `NAME.json` more updates and what it served for them.
 """
 
 import json
+import pickle
 import subprocess
-import sys
 import tempfile
-from functools import partial
-from itertools import cycle
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 import ufo_fast as uf
-from learners import LEARNERS, SHAPES, make_domain, make_gradients
+from fixture_cases import CASES, COLUMNS, DIM, gradients
 
 FIXTURES = Path(__file__).parent / "fixtures"
-DIM, BEFORE, AFTER = 3, 137, 20
 
-# A model's fixture: its name, and a function that builds it for DIM columns.
-MODELS = {
-    "Regressor": uf.Regressor,
-    "Regressor-quantile": partial(uf.Regressor, quantile=0.8),
-    "Classifier": uf.Classifier,
-    "ForecastCombiner": uf.ForecastCombiner,
-    "ForecastCombiner-quantile": partial(uf.ForecastCombiner, quantile=0.8),
-}
+SHOWN = [
+    "rounds",
+    "clipped_rounds",
+    "skipped_rows",
+    "columns",
+    "start",
+    "clip",
+    "newton",
+    "lipschitz",
+    "horizon",
+    "gamma",
+    "delta",
+    "scale",
+    "strong_convexity",
+    "exp_concavity",
+    "quantile",
+    "n_features",
+    "n_experts",
+    "coefficients",
+    "intercept",
+    "weights",
+    "owner",
+    "dim",
+    "center",
+    "radius",
+    "lower",
+    "upper",
+    "l2",
+    "X",
+    "y",
+    "total_loss",
+    "every",
+    "losses",
+    "actions",
+    "families",
+    "action",
+    "gap",
+    "family",
+    "rate",
+    "weight",
+    "point",
+    "classes_",
+    "coef_",
+    "intercept_",
+    "feature_names_in_",
+]
 
 
-def learner_cases():
-    """Each learner on one domain, and those with most to save on every domain."""
-    updates = [[gradient] for gradient in make_gradients(BEFORE + AFTER, DIM).tolist()]
-    for kind, turn in zip(LEARNERS, cycle(SHAPES)):
-        for shape in SHAPES if kind.name in ("UFO", "AutoUFO") else [turn]:
-            name = f"{kind.name}-{shape}" if kind.constrained else kind.name
-            yield name, kind.build(make_domain(shape, DIM)), updates
+def facts(subject):
+    """What a subject shows, as JSON holds it."""
+    members = {name: getattr(subject, name) for name in SHOWN if hasattr(subject, name)}
+    shown = {name: value for name, value in members.items() if not callable(value)}
+    if isinstance(subject, uf.Learner) and hasattr(subject, "domain"):
+        shown["domain"] = repr(subject.domain)
+        shown["certificate"] = subject.regret_bound()
+        shown["curved_certificate"] = subject.regret_bound(strong_convexity=0.01)
+    elif isinstance(subject, uf.Learner):
+        shown["certificate"] = subject.regret_bound(radius=2.0)
+    elif isinstance(subject, uf.losses.Loss):
+        shown["values"] = subject.values(np.full(DIM, 0.4))
+    return json.loads(
+        json.dumps(shown | {"type": type(subject).__name__}, default=np.ndarray.tolist)
+    )
 
 
-def model_cases():
-    rng = np.random.default_rng(0)
-    X = rng.normal(size=(BEFORE + AFTER, DIM))
-    labels = X[:, 0] + rng.normal(size=len(X)) > 0
-    updates = [[x.tolist(), float(label)] for x, label in zip(X, labels, strict=True)]
-    for name, build in MODELS.items():
-        yield name, build(DIM), updates
+def serve_and_learn(subject, x, *target):
+    if isinstance(subject, uf.Learner):
+        served = subject.predict().tolist()
+        subject.update(x)
+    elif isinstance(subject, uf.Model):
+        served = getattr(subject, "predict_proba", subject.predict)(x)
+        subject.update(x, *target)
+    elif hasattr(subject, "learn_one"):
+        row, is_classifier = (
+            dict(zip(COLUMNS, x, strict=True)),
+            hasattr(subject, "predict_proba_one"),
+        )
+        served = subject.predict_proba_one(row)[True] if is_classifier else subject.predict_one(row)
+        subject.learn_one(row, *target)
+    else:
+        frame = pd.DataFrame([x], columns=COLUMNS)
+        served = getattr(subject, "predict_proba", subject.predict)(frame)[0].tolist()
+        subject.partial_fit(frame, list(target))
+    return served
 
 
 def follow(subject, updates):
-    """What a learner or a model serves before each update."""
-    outputs = []
-    for arguments in updates:
-        if isinstance(subject, uf.Learner):
-            outputs.append(subject.predict().tolist())
-        else:
-            outputs.append(getattr(subject, "predict_proba", subject.predict)(arguments[0]))
-        subject.update(*arguments)
-    return outputs
+    """What a subject serves before each update."""
+    return [serve_and_learn(subject, *arguments) for arguments in updates]
 
 
-def write(name, subject, updates):
-    follow(subject, updates[:BEFORE])
-    write_bytes(name, subject.to_bytes(), subject, updates[BEFORE:])
+def opened(path):
+    return uf.load(path) if path.suffix == ".ufo" else pickle.loads(path.read_bytes())
 
 
-def write_from_rust():
-    """The one fixture that Python did not save."""
+def saved_files(folder="*"):
+    return sorted(path for path in FIXTURES.glob(f"{folder}/*") if path.suffix in CASES)
+
+
+def assert_same(got, expected, label):
+    if isinstance(expected, dict):
+        assert list(got) == list(expected), label
+        got, expected = list(got.values()), list(expected.values())
+    if np.asarray(expected).dtype.kind == "f":
+        np.testing.assert_allclose(got, expected, 1e-9, 1e-12, err_msg=label)
+    else:
+        assert got == expected, label
+
+
+def check(path):
+    """It shows what it showed and serves what it served."""
+    subject, sequel = opened(path), json.loads(path.with_suffix(".json").read_text())
+    shown = facts(subject)
+    for name, expected in json.loads(path.with_suffix(".facts.json").read_text()).items():
+        assert_same(shown[name], expected, f"{path.name}: {name}")
+    assert_same(follow(subject, sequel["updates"]), sequel["outputs"], path.name)
+
+
+def create(path, data):
+    """Mode "x" fails if the file is there, so nothing that was released can be replaced."""
+    with path.open("xb") as file:
+        file.write(data if isinstance(data, bytes) else f"{json.dumps(data)}\n".encode())
+
+
+def write(path, data, subject, updates):
+    create(path, data)
+    create(path.with_suffix(".facts.json"), facts(subject))
+    create(path.with_suffix(".json"), {"updates": updates, "outputs": follow(subject, updates)})
+
+
+def saved_by_rust():
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "learner.ufo"
         example = ["cargo", "run", "-q", "-p", "ufo-core", "--example", "resume", path]
         subprocess.run(example, cwd=FIXTURES, check=True)
-        updates = [[gradient] for gradient in make_gradients(AFTER, DIM).tolist()]
-        write_bytes("from-rust", path.read_bytes(), uf.load(path), updates)
+        return path.read_bytes()
 
 
-def write_bytes(name, data, subject, updates):
-    path = FIXTURES / "format-1" / f"{name}.ufo"
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(data)
-    sequel = {"rounds": subject.rounds, "updates": updates, "outputs": follow(subject, updates)}
-    path.with_suffix(".json").write_text(json.dumps(sequel) + "\n")
-
-
-def check(path):
-    subject, sequel = uf.load(path), json.loads(path.with_suffix(".json").read_text())
-    assert subject.rounds == sequel["rounds"], path.name
-    outputs = follow(subject, sequel["updates"])[: len(sequel["outputs"])]
-    np.testing.assert_allclose(outputs, sequel["outputs"], 1e-9, 1e-12, err_msg=path.name)
+def write_missing(root):
+    folder = root / f"format-{int.from_bytes(uf.KT(1).to_bytes()[8:12], 'little')}"
+    folder.mkdir(exist_ok=True)
+    for suffix, groups in CASES.items():
+        for name, subject, past, future in (case for group in groups for case in group()):
+            if not (path := folder / f"{name}{suffix}").exists():
+                follow(subject, past)
+                data = subject.to_bytes() if suffix == ".ufo" else pickle.dumps(subject)
+                write(path, data, subject, future)
+    if not (path := folder / "from-rust.ufo").exists():
+        data = saved_by_rust()
+        write(path, data, uf.from_bytes(data), gradients()[1])
 
 
 if __name__ == "__main__":
-    names = sys.argv[1:]
-    for name, subject, updates in [*learner_cases(), *model_cases()]:
-        if name in names or not names:
-            write(name, subject, updates)
-    if "from-rust" in names or not names:
-        write_from_rust()
+    write_missing(FIXTURES)

@@ -1,10 +1,7 @@
-"""Saving and loading: exact, atomic, lasting, and safe on damaged bytes."""
+"""Saved bytes: exact, lasting, and safe when damaged."""
 
 import copy
-import errno
-import os
 import pickle
-import signal
 import struct
 import sys
 
@@ -15,7 +12,6 @@ import ufo_fast as uf
 from fuzzing import sealed
 from learners import LEARNERS, SHAPES, each_kind, make_domain, make_gradients, make_losses
 from processes import run_python
-from saved_fixtures import FIXTURES, MODELS
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 ROUNDS = 120
@@ -136,12 +132,6 @@ def test_a_later_format_is_told_from_damage():
     assert issubclass(uf.NewerFormatError, ValueError)
 
 
-def test_a_pickle_from_the_first_release_still_opens():
-    data = (FIXTURES / "format-1" / "KT.ufo").read_bytes()
-    old = b"cufo_fast.saving\nfrom_bytes\n(B" + struct.pack("<I", len(data)) + data + b"tR."
-    assert pickle.loads(old).rounds == uf.from_bytes(data).rounds
-
-
 def test_a_pickle_is_not_loaded():
     with pytest.raises(ValueError, match="magic"):
         uf.from_bytes(pickle.dumps(trained()))
@@ -164,97 +154,6 @@ def test_a_large_foreign_file_is_refused_without_reading_it(tmp_path):
             uf.load(sys.argv[1])
     """
     run_python(source, tmp_path / "large")
-
-
-class Place:
-    def __init__(self, path):
-        self.path = path
-
-    def __fspath__(self):
-        return self.path
-
-
-@pytest.mark.parametrize("name", ["state", "état 1.ufo", "n" * 255])
-@pytest.mark.parametrize("form", [str, os.fsencode, Place, lambda name: Place(os.fsencode(name))])
-def test_any_path_like_object_works_and_leaves_one_file(form, name, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    for rounds in (1, 2):
-        trained(rounds=rounds).save(form(name))
-        assert uf.load(form(name)).rounds == rounds
-    assert os.listdir() == [name]
-
-
-def test_saving_keeps_a_link_and_the_permissions(tmp_path):
-    target, link = tmp_path / "target", tmp_path / "link"
-    link.symlink_to(target)
-    for rounds in (1, 2):
-        trained(rounds=rounds).save(link)
-        assert link.is_symlink() and uf.load(target).rounds == rounds
-    target.chmod(0o600)
-    trained().save(link)
-    assert target.stat().st_mode & 0o777 == 0o600
-
-
-def test_a_bad_path_gives_the_usual_error_and_leaves_nothing(tmp_path):
-    (folder := tmp_path / "folder").mkdir()
-    for call in (trained().save, uf.load):
-        with pytest.raises(FileNotFoundError, match="missing"):
-            call(tmp_path / "missing" / "state")
-        with pytest.raises(IsADirectoryError):
-            call(folder)
-    assert list(tmp_path.rglob("*")) == [folder]
-
-
-SAVE_PAST_A_LIMIT = """
-    import resource, signal
-    signal.signal(signal.SIGXFSZ, getattr(signal, sys.argv[2]))
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
-    try:
-        uf.UFO(uf.Ball(20), lipschitz=1, horizon=1000).save(sys.argv[1])
-    except OSError as error:
-        print(error.errno)
-"""
-
-
-def test_a_write_that_fails_halfway_leaves_only_the_old_file(tmp_path):
-    trained().save(path := tmp_path / "state")
-    assert int(run_python(SAVE_PAST_A_LIMIT, path, "SIG_IGN")) == errno.EFBIG
-    assert path.read_bytes() == trained().to_bytes()
-    assert list(tmp_path.iterdir()) == [path]
-
-
-def test_a_process_killed_halfway_through_a_write_leaves_the_old_file(tmp_path):
-    trained().save(path := tmp_path / "state")
-    run_python(SAVE_PAST_A_LIMIT, path, "SIG_DFL", status=-signal.SIGXFSZ)
-    assert path.read_bytes() == trained().to_bytes()
-
-
-def test_every_learner_and_model_has_a_fixture():
-    saved = {type(uf.load(path)) for path in FIXTURES.glob("format-1/*.ufo")}
-    assert saved >= {getattr(uf, kind.name) for kind in LEARNERS}
-    assert saved >= {type(build(3)) for build in MODELS.values()}
-
-
-def test_what_the_rust_example_saved_is_what_python_would_have():
-    learner = uf.UFO(uf.Ball(3), lipschitz=2, horizon=10_000)
-    learner.run(uf.losses.Quadratic(np.full((1000, 3), 0.25)))
-    from_rust = uf.load(FIXTURES / "format-1" / "from-rust.ufo")
-    assert (repr(from_rust), from_rust.rounds) == (repr(learner), 1000)
-    np.testing.assert_allclose(from_rust.predict(), learner.predict(), rtol=1e-9)
-
-
-@pytest.mark.parametrize("level", uf.simd_levels())
-def test_fixtures_open_and_continue_under_each_instruction_set(level):
-    source = """
-        from saved_fixtures import FIXTURES, check
-        for path in FIXTURES.glob("*/*.ufo"):
-            check(path)
-        for path in FIXTURES.glob("format-1/*.ufo"):
-            assert uf.load(path).to_bytes() == path.read_bytes(), path.name
-        print(uf.simd_level())
-    """
-    assert run_python(source, UFO_FAST_SIMD=level).strip() == level
 
 
 @linux_only

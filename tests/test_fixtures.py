@@ -1,0 +1,61 @@
+"""What a release saved opens in every later one."""
+
+import hashlib
+
+import numpy as np
+import pytest
+
+import ufo_fast as uf
+from fixture_cases import MODELS
+from learners import LEARNERS
+from processes import run_python
+from saved_fixtures import FIXTURES, check, opened, saved_files, write
+
+# Add a folder's digest when its format is released, and never change one.
+RELEASED = {"format-1": "905d2b5b5f456aa38dec18fa91955c504436453a4ae055db78d819af35673204"}
+
+
+@pytest.mark.parametrize("folder", RELEASED)
+def test_released_fixtures_are_as_they_were_released(folder):
+    digest = hashlib.sha256()
+    for path in sorted((FIXTURES / folder).iterdir()):
+        digest.update(path.name.encode() + path.read_bytes())
+    assert digest.hexdigest() == RELEASED[folder]
+
+
+def test_the_script_cannot_replace_a_fixture(tmp_path):
+    (path := tmp_path / "KT.ufo").write_bytes(b"released")
+    with pytest.raises(FileExistsError):
+        write(path, uf.KT(1).to_bytes(), uf.KT(1), [])
+    assert path.read_bytes() == b"released"
+
+
+@pytest.mark.parametrize("path", saved_files(), ids=lambda path: f"{path.parent.name}/{path.name}")
+def test_a_fixture_opens_whole_and_goes_on(path):
+    check(path)
+
+
+@pytest.mark.parametrize("level", uf.simd_levels()[1:])
+def test_fixtures_go_on_under_the_other_instruction_sets(level):
+    source = """
+        from saved_fixtures import check, saved_files
+        for path in saved_files():
+            if path.suffix == ".ufo":
+                check(path)
+        print(uf.simd_level())
+    """
+    assert run_python(source, UFO_FAST_SIMD=level).strip() == level
+
+
+def test_every_learner_and_model_has_a_fixture():
+    saved = {type(opened(path)) for path in saved_files()}
+    assert saved >= {getattr(uf, kind.name) for kind in LEARNERS}
+    assert saved >= {type(build(3)) for build in MODELS.values()}
+
+
+def test_what_the_rust_example_saved_is_what_python_would_have():
+    learner = uf.UFO(uf.Ball(3), lipschitz=2, horizon=10_000)
+    learner.run(uf.losses.Quadratic(np.full((1000, 3), 0.25)))
+    from_rust = uf.load(FIXTURES / "format-1" / "from-rust.ufo")
+    assert (repr(from_rust), from_rust.rounds) == (repr(learner), 1000)
+    np.testing.assert_allclose(from_rust.predict(), learner.predict(), rtol=1e-9)
