@@ -2,6 +2,7 @@
 
 mod arguments;
 mod arrays;
+mod checksum;
 mod domain;
 mod errors;
 mod learner;
@@ -43,6 +44,7 @@ mod _core {
     #[pymodule_export]
     use super::{
         arrays::as_float_array,
+        checksum::crc32,
         domain::{Ball, Cuboid, Domain, Simplex},
         errors::NewerFormatError,
         learner::Learner,
