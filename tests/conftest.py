@@ -1,6 +1,11 @@
-"""Property tests draw the same examples on every run, and none is timed."""
+"""What every test run shares: Ctrl-C works, and property tests are seeded and not timed."""
+
+import signal
 
 from hypothesis import HealthCheck, settings
+
+# A script's background job starts with SIGINT ignored, and would pass that on to its children.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile(
     "seeded",

@@ -1,6 +1,7 @@
 """One learner under threads, signals and fork. Latency is measured in benchmarks/soak.py."""
 
 import copy
+import os
 import pickle
 import signal
 import sys
@@ -164,6 +165,55 @@ def test_a_sigterm_handler_saves_whole_rounds_inside_a_chunk(chunk, tmp_path):
     assert learner.to_bytes() == state_after(trace.rounds, chunk)
 
 
+LEARNER_AND_MODEL = [
+    pytest.param(lambda: fresh(2), ([0.1, 0.2],), id="learner"),
+    pytest.param(lambda: uf.Regressor(2), ([0.1, 0.2], 1.0), id="model"),
+]
+
+
+@pytest.mark.parametrize(("build", "row"), LEARNER_AND_MODEL)
+def test_overlapping_saves_keep_every_update(build, row, tmp_path):
+    shared, path = build(), tmp_path / "state"
+
+    def update_and_save(_):
+        shared.update(*row)
+        rounds = shared.rounds
+        shared.save(path)
+        assert uf.load(path).rounds >= rounds
+
+    with ThreadPoolExecutor(4) as pool:
+        for _ in range(15):
+            list(pool.map(update_and_save, range(8)))
+            assert path.read_bytes() == shared.to_bytes()
+
+
+@pytest.mark.parametrize(("build", "row"), LEARNER_AND_MODEL)
+def test_a_handler_may_update_and_save_during_other_saves(build, row, tmp_path):
+    shared, path, saved = build(), tmp_path / "state", [0]
+
+    def update_and_save(*_):
+        shared.update(*row)
+        shared.save(path)
+        saved.append(shared.rounds)
+
+    def keep_saving():
+        for _ in repeat_until(lambda: len(saved) > 20, None):
+            shared.save(path)
+            assert max(saved) <= uf.load(path).rounds
+
+    def keep_signalling():
+        for _ in repeat_until(lambda: len(saved) > 20, None):
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGTERM)
+            time.sleep(0.005)
+
+    with handling(signal.SIGTERM, update_and_save), ThreadPoolExecutor() as pool:
+        others = [pool.submit(keep_saving), pool.submit(keep_signalling)]
+        keep_saving()
+        for other in others:
+            other.result()
+    assert path.read_bytes() == shared.to_bytes()
+
+
 @pytest.mark.parametrize(("size", "tries"), [(CHUNK, 2), (3, 100)])
 def test_ctrl_c_stops_on_a_round_from_which_the_run_can_go_on(chunk, size, tries):
     # With tiny chunks, the interrupt lands on every step between them too.
@@ -174,7 +224,7 @@ def test_ctrl_c_stops_on_a_round_from_which_the_run_can_go_on(chunk, size, tries
             time.sleep(0.001)
         signal.raise_signal(signal.SIGINT)
 
-    with handling(signal.SIGINT, signal.default_int_handler), ThreadPoolExecutor(1) as pool:
+    with ThreadPoolExecutor(1) as pool:
         for _ in range(tries):
             learner = fresh()
             pool.submit(interrupt, learner)
@@ -185,6 +235,72 @@ def test_ctrl_c_stops_on_a_round_from_which_the_run_can_go_on(chunk, size, tries
             chunks, row = divmod(partial.rounds, size)
             learner.run(chunk[row:])
             assert learner.to_bytes() == state_after((chunks + 1) * size, chunk)
+
+
+def holds_in_a_child(check):
+    if (child := os.fork()) == 0:
+        try:
+            signal.signal(signal.SIGALRM, signal.SIG_DFL)
+            signal.alarm(PATIENCE)
+            os._exit(0 if check() else 1)
+        finally:
+            os._exit(2)
+    return os.waitpid(child, 0)[1] == 0
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.parametrize("busy_with", ["run", "save"])
+def test_a_child_forked_during_a_call_has_whole_rounds_and_can_save(busy_with, chunk, tmp_path):
+    learner, done = fresh(), threading.Event()
+    calls = {"run": lambda: learner.run(chunk), "save": lambda: learner.save(tmp_path / "parent")}
+
+    def keep_busy():
+        for call in repeat_until(done.is_set, calls[busy_with]):
+            call()
+
+    def predict_and_save():
+        learner.save(tmp_path / "child")
+        return learner.domain.contains(learner.predict())
+
+    with ThreadPoolExecutor() as pool:
+        busy = pool.submit(keep_busy)
+        try:
+            for _ in repeat_until(lambda: learner.rounds or (tmp_path / "parent").exists(), None):
+                time.sleep(0.001)
+            assert all(holds_in_a_child(predict_and_save) for _ in range(3))
+        finally:
+            done.set()
+        busy.result()
+    rounds = uf.load(tmp_path / "child").rounds
+    assert (tmp_path / "child").read_bytes() == state_after(rounds, chunk)
+
+
+def test_a_child_forked_during_a_process_s_first_call_can_make_it_too():
+    source = """
+        import os, signal, threading
+
+        def in_a_child(work):
+            if os.fork() == 0:
+                signal.alarm(20)
+                os._exit(work() is True)
+            return os.wait()[1] != 0
+
+        def fork_during(call):
+            threading.Thread(target=call).start()
+            return in_a_child(call)
+
+        learner, model = uf.AutoUFO(uf.Ball(2)), uf.Regressor(2)
+        calls = [
+            lambda: learner.predict(),
+            lambda: learner.update([1, 2]),
+            lambda: learner.run(uf.losses.Linear([[1, 2]])),
+            lambda: model.update(np.float32([1, 2]), 1),
+            lambda: model.predict(range(2)),
+            lambda: model.run([[1, 2]], [1]),
+        ]
+        print(any(in_a_child(lambda: fork_during(call)) for call in calls * 3))
+    """
+    assert run_python(source).strip() == "False"
 
 
 def test_a_forked_child_sweeps_and_goes_on_like_its_parent():

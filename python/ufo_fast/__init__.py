@@ -10,7 +10,7 @@ array([ 0.3, -0.4])
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from ufo_fast import losses
+from ufo_fast import _warm_up, losses
 from ufo_fast._core import (
     Ball,
     Box,
@@ -67,6 +67,8 @@ __all__ = [
     "simd_levels",
     "sweep",
 ]
+
+_warm_up.warm_up()
 
 if TYPE_CHECKING:
     from ufo_fast import bounds

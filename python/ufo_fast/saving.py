@@ -1,4 +1,4 @@
-"""Files, pickles and copies. All of them go through `to_bytes`."""
+"""Files, pickles and copies. All of them hold the bytes of `to_bytes`."""
 
 import os
 from collections.abc import Callable
@@ -10,19 +10,23 @@ Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 
 
 class Saved:
-    """What learners and models share. The native base gives `to_bytes`, and is built from it."""
+    """What learners and models share. The native base writes the bytes, and is built from them."""
 
     __slots__ = ()
     _classes: ClassVar[dict[str, type["Saved"]]] = {}
     to_bytes: Callable[[], bytes]
+    _save: Callable[[str], None]
 
     def __init_subclass__(cls) -> None:
         if cls.__module__.startswith("ufo_fast."):
             Saved._classes[cls.__name__] = cls
 
     def save(self, path: Path) -> None:
-        """Write the whole state to a file. A crash leaves the old file or the new one."""
-        _core.write_file(os.fsdecode(path), self.to_bytes())
+        """Write the whole state to a file. A crash leaves the old file or the new one.
+
+        Any thread or signal handler may call it. An `OSError` means that nothing changed.
+        """
+        self._save(os.fsdecode(path))
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Pickles name these two functions, so both stay in this module for good.

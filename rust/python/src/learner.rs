@@ -9,7 +9,7 @@ use crate::arrays::{Floats, copy};
 use crate::errors::OrRaise;
 use crate::settings;
 use crate::shared::{HEAVY_BYTES, Shared};
-use crate::state::new_bytes;
+use crate::state::{new_bytes, save};
 
 type Array<'py> = Bound<'py, PyArray1<f64>>;
 
@@ -131,6 +131,10 @@ impl Learner {
             py,
             &self.shared.with(py, self.is_heavy(), |learner| learner.to_bytes()).or_raise()?,
         )
+    }
+
+    fn _save(&self, py: Python<'_>, path: std::path::PathBuf) -> PyResult<()> {
+        save(py, &self.shared, &path, ufo_core::Learner::to_bytes)
     }
 
     fn _arguments<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {

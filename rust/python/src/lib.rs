@@ -5,6 +5,7 @@ mod arrays;
 mod checksum;
 mod domain;
 mod errors;
+mod fork;
 mod learner;
 mod losses;
 mod model;
@@ -53,12 +54,14 @@ mod _core {
         potential_bet,
         recorder::Recorder,
         simd_level, simd_levels,
-        state::{read_file, saved_kind, write_file},
+        state::{read_file, saved_kind},
     };
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
         super::simd_level()?; // A wrong UFO_FAST_SIMD stops the import.
+        #[cfg(unix)]
+        super::fork::register_hooks()?;
         module.add("__version__", env!("CARGO_PKG_VERSION"))
     }
 }

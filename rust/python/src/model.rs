@@ -15,7 +15,7 @@ use crate::arrays::Floats;
 use crate::errors::OrRaise;
 use crate::rows::{Rows, keyed_row, labels};
 use crate::shared::{HEAVY_BYTES, Shared};
-use crate::state::new_bytes;
+use crate::state::{new_bytes, save};
 
 type Array<'py> = Bound<'py, PyArray1<f64>>;
 
@@ -218,6 +218,10 @@ impl Model {
     /// Its whole state, which `from_bytes` restores in this release and every later one.
     fn to_bytes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
         new_bytes(py, &self.shared.with(py, self.is_heavy(), |model| model.to_bytes()).or_raise()?)
+    }
+
+    fn _save(&self, py: Python<'_>, path: std::path::PathBuf) -> PyResult<()> {
+        save(py, &self.shared, &path, models::Model::to_bytes)
     }
 
     #[getter(_dim)]

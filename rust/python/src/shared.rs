@@ -1,12 +1,15 @@
 //! The lock that lets threads share a learner or a model.
 //!
 //! Nobody waits for it while holding the GIL, and no Python runs under it. So it cannot deadlock
-//! with the GIL, and a signal handler always finds it free of its own thread.
+//! with the GIL, and a signal handler always finds it free of its own thread. Nor does a
+//! forked child find it held: see `fork`.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use pyo3::Python;
+
+use crate::fork;
 
 /// Work that touches this many bytes is worth releasing the GIL for.
 pub const HEAVY_BYTES: usize = 1 << 19;
@@ -16,20 +19,20 @@ const TURN: Duration = Duration::from_millis(2);
 const ABSENCE: Duration = Duration::from_millis(25);
 
 pub struct Shared<T> {
-    value: Mutex<T>,
-    /// Whoever waits holds this, so a long call cannot take the lock straight back.
-    turnstile: Mutex<()>,
+    value: FairMutex<T>,
+    /// Held from a snapshot until it is stored, so that an older one cannot replace a newer.
+    storing: FairMutex<()>,
 }
 
 impl<T: Send> Shared<T> {
     pub fn new(value: T) -> Self {
-        Self { value: Mutex::new(value), turnstile: Mutex::new(()) }
+        Self { value: FairMutex::new(value), storing: FairMutex::new(()) }
     }
 
-    /// The value, unless another thread has it.
+    /// The value, unless another thread has it. The caller must stay attached to Python.
     #[inline]
     pub fn if_free(&self) -> Option<MutexGuard<'_, T>> {
-        self.value.try_lock().ok()
+        self.value.inner.try_lock().ok()
     }
 
     /// Do `work` on the value, without the GIL if it is heavy or has to wait.
@@ -43,7 +46,7 @@ impl<T: Send> Shared<T> {
         if !heavy && let Some(mut value) = self.if_free() {
             return work(&mut value);
         }
-        py.detach(|| work(&mut self.wait()))
+        py.detach(|| self.in_turn(work))
     }
 
     /// Do a stretch of a long job without the GIL, letting other threads in between turns.
@@ -58,17 +61,52 @@ impl<T: Send> Shared<T> {
         py.detach(|| {
             let left = Instant::now();
             loop {
-                let mut value = self.wait();
-                if !turn(&mut value, &mut Clock::start(round_bytes))? || left.elapsed() >= ABSENCE {
+                let unfinished =
+                    self.in_turn(|value| turn(value, &mut Clock::start(round_bytes)))?;
+                if !unfinished || left.elapsed() >= ABSENCE {
                     return Ok(());
                 }
             }
         })
     }
 
-    fn wait(&self) -> MutexGuard<'_, T> {
+    /// Take a snapshot and store it, without the GIL. Snapshots are stored in the order taken,
+    /// and other threads may use the value while one is.
+    pub fn store<S, R: Send>(
+        &self,
+        py: Python<'_>,
+        snapshot: impl FnOnce(&T) -> S + Send,
+        store: impl FnOnce(S) -> R + Send,
+    ) -> R {
+        py.detach(|| {
+            fork::postponed(|| {
+                let _storing = self.storing.lock();
+                let snapshot = snapshot(&self.value.lock());
+                store(snapshot)
+            })
+        })
+    }
+
+    /// Wait for the value, and do `work` on it. The caller must be detached from Python.
+    fn in_turn<R>(&self, work: impl FnOnce(&mut T) -> R) -> R {
+        fork::postponed(|| work(&mut self.value.lock()))
+    }
+}
+
+struct FairMutex<T> {
+    inner: Mutex<T>,
+    /// Whoever waits holds this, so a busy thread cannot take the lock straight back.
+    turnstile: Mutex<()>,
+}
+
+impl<T> FairMutex<T> {
+    fn new(value: T) -> Self {
+        Self { inner: Mutex::new(value), turnstile: Mutex::new(()) }
+    }
+
+    fn lock(&self) -> MutexGuard<'_, T> {
         let _next_in_line = self.turnstile.lock();
-        self.value.lock().unwrap_or_else(PoisonError::into_inner)
+        self.inner.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
