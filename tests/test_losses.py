@@ -44,8 +44,9 @@ def arrays_for(name, dim, rounds=ROUNDS):
     return [X, np.sign(y) if name in ("Logistic", "Hinge") else y]
 
 
-def build(name, arrays, l2=0.0):
-    return getattr(uf.losses, name)(*arrays, **CURVES[name][0] if name in CURVES else {}, l2=l2)
+def build(name, arrays, l2=0.0, **options):
+    settings = CURVES[name][0] if name in CURVES else {}
+    return getattr(uf.losses, name)(*arrays, **settings, l2=l2, **options)
 
 
 def by_formula(name, arrays, l2, x):
@@ -166,9 +167,51 @@ def test_one_row_with_a_scalar_target_can_be_sliced():
     assert uf.losses.Squared([[1.0, 2.0]], 3.0)[:1].y.tolist() == [3.0]
 
 
-def test_clean_arrays_are_borrowed_and_kept_alive():
+def test_a_reused_buffer_does_not_change_earlier_losses():
+    buffer, chunks = np.empty((1000, 1)), []
+    for center in -0.5, 0.1, 0.7:
+        buffer[:] = center
+        chunks.append(uf.losses.Quadratic(buffer))
+    buffer.resize(1, refcheck=False)
+    best = uf.best_in_hindsight(chunks, uf.Ball(1))
+    assert (*best.action, best.total_loss) == pytest.approx((0.1, 360))
+
+
+@each_loss
+@pytest.mark.parametrize("hold", [np.asarray, memoryview, np.ma.array])
+def test_a_loss_owns_its_arrays_and_lends_them_to_its_slices(name, hold):
+    arrays, x = arrays_for(name, 3), [0.3, 0.2, 0.5]
+    losses = build(name, map(hold, arrays))
+    before = table(losses, x)
+    for array in arrays:
+        array[:] = np.nan
+    assert table(losses, x) == before
+    assert all(map(np.shares_memory, losses[2:5]._arrays(), losses._arrays()))
+
+
+@each_loss
+@pytest.mark.parametrize("copy", [True, False])
+def test_the_arrays_that_a_loss_shows_are_read_only(name, copy):
+    whole = build(name, arrays_for(name, 3), copy=copy)
+    for losses in whole, whole[1:], whole[::2], pickle.loads(pickle.dumps(whole)):
+        names = {"X", "y", "gradients", "centers", "price_ratios"}.intersection(dir(losses))
+        assert {getattr(losses, shown).flags.writeable for shown in names} == {False}
+
+
+@pytest.mark.parametrize("part", [np.asarray, lambda X: X[2:], memoryview])
+def test_a_borrowed_array_cannot_be_resized_under_a_loss(part):
+    X = np.ones((1000, 3))
+    losses = uf.losses.Linear(part(X), copy=False)[1:]
+    with pytest.raises(ValueError, match="resize"):
+        X.resize(1, refcheck=False)
+    assert losses.value(-1, [1, 1, 1]) == 3
+    del losses
+    X.resize(1, refcheck=False)
+
+
+def test_on_request_clean_arrays_are_borrowed_and_kept_alive():
     X, y = arrays_for("Squared", 3)
-    part = uf.losses.Squared(X, y)[2:5]
+    part = uf.losses.Squared(X, y, copy=False)[2:5]
     assert np.shares_memory(part.X, X) and np.shares_memory(part.y, y)
     assert X.flags.writeable
     watched = weakref.ref(X)
@@ -181,7 +224,7 @@ def test_clean_arrays_are_borrowed_and_kept_alive():
 @each_loss
 def test_an_array_spoilt_after_the_check_cannot_spoil_a_learner(name):
     arrays = arrays_for(name, 3)
-    losses, learner = build(name, arrays), uf.SOGD(uf.Simplex(3))
+    losses, learner = build(name, arrays, copy=False), uf.SOGD(uf.Simplex(3))
     arrays[0][4, 1] = np.nan
     with pytest.raises((ValueError, OverflowError), match="row 4"):
         learner.run(losses)

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from ufo_fast._core import as_float_array
+from ufo_fast._labels import in_one_order
 from ufo_fast._progress import progress_bar
 from ufo_fast._running import attach_partial
 from ufo_fast.trace import Trace
@@ -85,7 +86,7 @@ def block_length(every: float) -> int:
 def any_chunks_of(losses: Any) -> Iterator[Losses]:
     """One object with the methods of losses, or each of an iterable of them."""
     alone = hasattr(losses, "gradient") or not isinstance(losses, Iterable)
-    for chunk in [losses] if alone else losses:
+    for chunk in in_one_order([losses] if alone else losses):
         require_methods(chunk, "losses", "__len__", "value", "gradient")
         yield chunk
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from ufo_fast import _core
+from ufo_fast._labels import in_one_order
 from ufo_fast._progress import progress_bar
 from ufo_fast.trace import Trace
 
@@ -10,7 +11,7 @@ from ufo_fast.trace import Trace
 def chunks_of(losses: _core.Loss | Iterable[_core.Loss]) -> Iterator[_core.Loss]:
     """One loss object, or each of an iterable of them."""
     is_one = isinstance(losses, _core.Loss) or not isinstance(losses, Iterable)
-    for chunk in [losses] if is_one else losses:  # type: ignore[union-attr]
+    for chunk in in_one_order([losses] if is_one else losses):  # type: ignore[arg-type]
         if not isinstance(chunk, _core.Loss):
             raise TypeError(
                 "losses must come from ufo_fast.losses, alone or in an iterable, "

@@ -1,8 +1,8 @@
 """Sequences of losses, evaluated in Rust. Row t of the matrix is round t's loss.
 
 Below, `a` is that row. Every class takes `l2`, which adds `l2/2 |x|^2`. At a kink the derivative
-is taken from the right in `a.x`. Arrays are checked once and borrowed, not copied, where they are
-already C-ordered float64.
+is taken from the right in `a.x`. A loss checks its arrays once, and keeps a read-only copy.
+With `copy=False` it borrows those that are C-ordered float64, and sees later writes to them.
 
 >>> losses = Squared([[1, 0], [1, 1]], [1, 3])
 >>> losses.value(1, [1, 1]), losses.gradient(1, [1, 1])
@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ufo_fast import _core
-from ufo_fast._arrays import Array
+from ufo_fast._arrays import Array, read_only
 
 __all__ = [
     "Absolute",
@@ -37,7 +37,7 @@ class Loss(_core.Loss):
     __slots__ = ()
 
     def _arrays(self) -> tuple[Array, ...]:
-        # The target of a single row may have come as a scalar.
+        # The target of a single row may have come as a scalar, and any as a frame's column.
         return (self._rows,) if self._targets is None else (self._rows, self._targets.reshape(-1))
 
     def _options(self) -> dict[str, float]:
@@ -47,11 +47,14 @@ class Loss(_core.Loss):
         if not isinstance(rows, slice):
             raise TypeError(f"losses take a slice, such as [t : t + 1], got {rows!r}")
         build: Any = type(self)
-        part: Self = build(*(array[rows] for array in self._arrays()), **self._options())
+        arrays = (array[rows] for array in self._arrays())
+        part: Self = build(*arrays, **self._options(), copy=False)
+        if labels := self._column_labels:
+            part.__setstate__(labels)
         return part
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (*self._arrays(), *self._options().values())
+        return type(self), (*self._arrays(), *self._options().values()), self._column_labels
 
     def __repr__(self) -> str:
         options = "".join(f", {name}={value!r}" for name, value in self._options().items())
@@ -63,8 +66,8 @@ class Linear(Loss):
 
     __slots__ = ()
 
-    def __new__(cls, gradients: ArrayLike, l2: float = 0.0) -> Self:
-        return super().__new__(cls, "Linear", gradients, None, l2)
+    def __new__(cls, gradients: ArrayLike, l2: float = 0.0, *, copy: bool = True) -> Self:
+        return super().__new__(cls, "Linear", gradients, None, l2, copy=copy)
 
     @property
     def gradients(self) -> Array:
@@ -76,8 +79,8 @@ class Quadratic(Loss):
 
     __slots__ = ()
 
-    def __new__(cls, centers: ArrayLike, l2: float = 0.0) -> Self:
-        return super().__new__(cls, "Quadratic", centers, None, l2)
+    def __new__(cls, centers: ArrayLike, l2: float = 0.0, *, copy: bool = True) -> Self:
+        return super().__new__(cls, "Quadratic", centers, None, l2, copy=copy)
 
     @property
     def centers(self) -> Array:
@@ -89,8 +92,8 @@ class LogWealth(Loss):
 
     __slots__ = ()
 
-    def __new__(cls, price_ratios: ArrayLike, l2: float = 0.0) -> Self:
-        return super().__new__(cls, "LogWealth", price_ratios, None, l2)
+    def __new__(cls, price_ratios: ArrayLike, l2: float = 0.0, *, copy: bool = True) -> Self:
+        return super().__new__(cls, "LogWealth", price_ratios, None, l2, copy=copy)
 
     @property
     def price_ratios(self) -> Array:
@@ -114,8 +117,8 @@ class Squared(_Supervised):
 
     __slots__ = ()
 
-    def __new__(cls, X: ArrayLike, y: ArrayLike, l2: float = 0.0) -> Self:
-        return super().__new__(cls, "Squared", X, y, l2)
+    def __new__(cls, X: ArrayLike, y: ArrayLike, l2: float = 0.0, *, copy: bool = True) -> Self:
+        return super().__new__(cls, "Squared", X, y, l2, copy=copy)
 
 
 class Absolute(_Supervised):
@@ -123,8 +126,8 @@ class Absolute(_Supervised):
 
     __slots__ = ()
 
-    def __new__(cls, X: ArrayLike, y: ArrayLike, l2: float = 0.0) -> Self:
-        return super().__new__(cls, "Absolute", X, y, l2)
+    def __new__(cls, X: ArrayLike, y: ArrayLike, l2: float = 0.0, *, copy: bool = True) -> Self:
+        return super().__new__(cls, "Absolute", X, y, l2, copy=copy)
 
 
 class Huber(_Supervised):
@@ -132,8 +135,10 @@ class Huber(_Supervised):
 
     __slots__ = ()
 
-    def __new__(cls, X: ArrayLike, y: ArrayLike, delta: float = 1.0, l2: float = 0.0) -> Self:
-        return super().__new__(cls, "Huber", X, y, l2, delta)
+    def __new__(
+        cls, X: ArrayLike, y: ArrayLike, delta: float = 1.0, l2: float = 0.0, *, copy: bool = True
+    ) -> Self:
+        return super().__new__(cls, "Huber", X, y, l2, delta, copy=copy)
 
     @property
     def delta(self) -> float:
@@ -148,8 +153,10 @@ class Quantile(_Supervised):
 
     __slots__ = ()
 
-    def __new__(cls, X: ArrayLike, y: ArrayLike, quantile: float, l2: float = 0.0) -> Self:
-        return super().__new__(cls, "Quantile", X, y, l2, quantile)
+    def __new__(
+        cls, X: ArrayLike, y: ArrayLike, quantile: float, l2: float = 0.0, *, copy: bool = True
+    ) -> Self:
+        return super().__new__(cls, "Quantile", X, y, l2, quantile, copy=copy)
 
     @property
     def quantile(self) -> float:
@@ -165,7 +172,7 @@ class _Labelled(_Supervised):
     @property
     def y(self) -> Array:
         """The labels, as -1 and +1."""
-        return np.where(super().y > 0, 1.0, -1.0)
+        return read_only(np.where(super().y > 0, 1.0, -1.0))
 
 
 class Logistic(_Labelled):
@@ -173,8 +180,8 @@ class Logistic(_Labelled):
 
     __slots__ = ()
 
-    def __new__(cls, X: ArrayLike, y: ArrayLike, l2: float = 0.0) -> Self:
-        return super().__new__(cls, "Logistic", X, y, l2)
+    def __new__(cls, X: ArrayLike, y: ArrayLike, l2: float = 0.0, *, copy: bool = True) -> Self:
+        return super().__new__(cls, "Logistic", X, y, l2, copy=copy)
 
 
 class Hinge(_Labelled):
@@ -182,5 +189,5 @@ class Hinge(_Labelled):
 
     __slots__ = ()
 
-    def __new__(cls, X: ArrayLike, y: ArrayLike, l2: float = 0.0) -> Self:
-        return super().__new__(cls, "Hinge", X, y, l2)
+    def __new__(cls, X: ArrayLike, y: ArrayLike, l2: float = 0.0, *, copy: bool = True) -> Self:
+        return super().__new__(cls, "Hinge", X, y, l2, copy=copy)

@@ -13,7 +13,8 @@ class Model(_core.Model, Saved):
     """Call `predict` for a row, and `update` once its target is known, or `run` for many rows.
 
     A model follows drift, and sets wild rows aside. Threads may share it. The papers' regret bounds
-    do not cover it.
+    do not cover it. `run` stays inside Rust, so it refuses a subclass that overrides `predict`,
+    `predict_proba` or `update`.
     """
 
     __slots__ = ()
@@ -46,7 +47,7 @@ class LinearModel(Model):
     def add_column(self, name: str | None = None) -> None:
         """Add a last feature, which was 0 in all earlier rows, and keep what has been learnt.
 
-        It needs a name if, and only if, the model has `columns`.
+        It needs a new name if, and only if, the model has `columns`.
         """
         self._add_column(name)
 

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from ufo_fast._arrays import convert, require_finite
+from ufo_fast._labels import require_row_order
 from ufo_fast.models import Classifier, Regressor
 
 try:
@@ -63,6 +65,7 @@ class _Keyed(ABC, Generic[Model]):
 
     def learn_many(self, X: "pd.DataFrame", y: "pd.Series", w: Any = 1.0) -> None:
         """Learn the rows in order, as `learn_one` would. w is one weight, or one for each row."""
+        require_row_order(X=X, y=y, w=w)
         keys, model = self._widened(X.columns)
         weights = np.full(len(X), w) if np.ndim(w) == 0 else w
         model.run(_rows(keys, X), y, weights=weights)
@@ -97,7 +100,11 @@ def _explained(keys: Keys, x: Mapping[Any, Any]) -> Iterator[list[Any]]:
 def _rows(keys: Keys, X: "pd.DataFrame") -> NDArray[Any]:
     if not keys:
         return np.zeros((len(X), 1))
-    return np.asarray(X.reindex(columns=list(keys), fill_value=0.0))
+    frame = X.reindex(columns=list(keys), fill_value=0.0)
+    rows = convert(frame, "X")
+    if not np.isfinite(rows).all():
+        require_finite(frame, "X")
+    return rows
 
 
 class OnlineRegressor(_Keyed[Regressor], base.MiniBatchRegressor):

@@ -7,7 +7,9 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ufo_fast._arrays import read_only, require_finite
 from ufo_fast._core import as_float_array
+from ufo_fast._frames import has_null, is_tabular
 from ufo_fast.models import Classifier, Regressor
 
 try:
@@ -43,7 +45,22 @@ class _OnePass(BaseEstimator):  # type: ignore[misc]
             self.__dict__ = before
             raise
 
-    def _fit_order(self, weights: Array, shuffle: bool) -> NDArray[np.intp] | slice:
+    def _validated(self, X: ArrayLike, *y: ArrayLike, **options: bool) -> Any:
+        """scikit-learn's own checks would take some frames' nulls and dates for numbers."""
+        if is_tabular(X):
+            try:
+                require_finite(X, "X")
+            except ValueError:
+                if not options.get("reset", True):  # Wrong names come first: they can cause gaps.
+                    validate_data(self, X, reset=False, skip_check_array=True)
+                raise
+        if any(map(has_null, y)):
+            raise ValueError("y must have no missing value, got NaN or a null")
+        return validate_data(self, X, *y, **options)
+
+    def _fit_order(self, weights: Array, shuffle: object) -> NDArray[np.intp] | slice:
+        if not isinstance(shuffle, bool | np.bool_):
+            raise ValueError(f"shuffle must be True or False, got {shuffle!r}")
         if not weights.any():
             raise ValueError("sample_weight must not be zero in every row")
         if shuffle:
@@ -52,7 +69,7 @@ class _OnePass(BaseEstimator):  # type: ignore[misc]
 
     def _rows_to_predict(self, X: ArrayLike) -> Array:
         check_is_fitted(self)
-        return np.asarray(validate_data(self, X, reset=False))
+        return np.asarray(self._validated(X, reset=False))
 
 
 def _weights(sample_weight: ArrayLike | None, n_rows: int) -> Array:
@@ -102,7 +119,7 @@ class OnlineRegressor(RegressorMixin, _OnePass):  # type: ignore[misc]
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Start afresh, and learn each row once."""
         with self._afresh():
-            rows, targets = validate_data(self, X, y, y_numeric=True)
+            rows, targets = self._validated(X, y, y_numeric=True)
             weights = _weights(sample_weight, len(rows))
             order = self._fit_order(weights, self.shuffle)
             return self._learn(rows[order], targets[order], weights[order])
@@ -112,7 +129,7 @@ class OnlineRegressor(RegressorMixin, _OnePass):  # type: ignore[misc]
     ) -> Self:
         """Learn more rows, in order."""
         first = not self.__sklearn_is_fitted__()
-        rows, targets = validate_data(self, X, y, y_numeric=True, reset=first)
+        rows, targets = self._validated(X, y, y_numeric=True, reset=first)
         return self._learn(rows, targets, _weights(sample_weight, len(rows)))
 
     def _learn(self, rows: Array, targets: Array, weights: Array) -> Self:
@@ -178,7 +195,7 @@ class OnlineClassifier(ClassifierMixin, _OnePass):  # type: ignore[misc]
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Start afresh, and learn each row once."""
         with self._afresh():
-            rows, labels = validate_data(self, X, y)
+            rows, labels = self._validated(X, y)
             check_classification_targets(labels)
             weights = _weights(sample_weight, len(rows))
             classes = unique_labels(labels)
@@ -200,7 +217,7 @@ class OnlineClassifier(ClassifierMixin, _OnePass):  # type: ignore[misc]
         known = self.classes_ if classes is None else unique_labels(classes)
         if not first and not np.array_equal(known, self.classes_):
             raise ValueError(f"classes must be {self.classes_} as before, got {known}")
-        rows, labels = validate_data(self, X, y, reset=first)
+        rows, labels = self._validated(X, y, reset=first)
         check_classification_targets(labels)
         if not (listed := np.isin(labels, known)).all():
             raise ValueError(f"y must hold only the classes {known}, got {labels[~listed][0]!r}")
@@ -235,8 +252,8 @@ class OnlineClassifier(ClassifierMixin, _OnePass):  # type: ignore[misc]
 
     @property
     def coef_(self) -> Array:
-        return np.array([model.coefficients for model in self.models_])
+        return read_only(np.array([model.coefficients for model in self.models_]))
 
     @property
     def intercept_(self) -> Array:
-        return np.array([model.intercept for model in self.models_])
+        return read_only(np.array([model.intercept for model in self.models_]))

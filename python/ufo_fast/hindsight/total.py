@@ -8,6 +8,7 @@ import numpy as np
 
 from ufo_fast import losses
 from ufo_fast._arrays import Array
+from ufo_fast._labels import require_order
 from ufo_fast._running import chunks_of
 from ufo_fast.hindsight import shapes
 from ufo_fast.hindsight.matrices import triangle
@@ -47,6 +48,8 @@ class Total:
 
     @within_float64()
     def add(self, chunk: losses.Loss) -> None:
+        known = self.region.domain._column_labels
+        require_order(chunk._column_labels, known, "a loss", "the domain")
         n = len(chunk)
         self._add_bowl(n * chunk.l2, np.zeros_like(self.center))
         match chunk:

@@ -19,8 +19,15 @@ pub fn number(value: &Bound<'_, PyAny>, name: &str) -> PyResult<f64> {
     let floats = Floats::new(value, name)?;
     match floats.shape() {
         [] => Ok(floats.values()[0]),
+        // What goes with a frame of one row.
+        [1] | [1, 1] if is_tabular(value)? => Ok(floats.values()[0]),
         _ => Err(floats.wrong_shape(name, "()")),
     }
+}
+
+#[cold]
+fn is_tabular(value: &Bound<'_, PyAny>) -> PyResult<bool> {
+    value.py().import("ufo_fast._frames")?.call_method1("is_tabular", (value,))?.extract()
 }
 
 /// What a loop over an array of labels or targets yields. Converting it as an array is slow.

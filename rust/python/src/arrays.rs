@@ -1,14 +1,19 @@
 //! Arrays in and out. Clean float64 arrays are read in place, and NumPy converts all others.
 
+use numpy::ndarray::Dimension;
 use numpy::{
-    IntoPyArray, PyArray1, PyArrayDyn, PyArrayMethods, PyUntypedArray, PyUntypedArrayMethods,
+    IntoPyArray, PyArray, PyArray1, PyArrayDyn, PyArrayMethods, PyUntypedArray,
+    PyUntypedArrayMethods,
 };
 use pyo3::exceptions::PyValueError;
+use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyMemoryView, PyWeakrefReference};
 use ufo_core::Error;
 
 use crate::errors::OrRaise;
+use crate::labels::labels;
 
 /// A C-ordered, aligned float64 array.
 pub struct Floats<'py>(Bound<'py, PyArrayDyn<f64>>);
@@ -16,32 +21,62 @@ pub struct Floats<'py>(Bound<'py, PyArrayDyn<f64>>);
 impl<'py> Floats<'py> {
     #[inline]
     pub fn new(value: &Bound<'py, PyAny>, name: &str) -> PyResult<Self> {
+        Self::clean(value).map_or_else(|| Self::converted(value, name, false), Ok)
+    }
+
+    /// A copy that nobody else has. NumPy allocates it, because it asks for huge pages.
+    pub fn owned(value: &Bound<'py, PyAny>, name: &str) -> PyResult<Self> {
+        let owned = match Self::clean(value) {
+            Some(_) => Self(value.call_method0(intern!(value.py(), "copy"))?.cast_into()?),
+            None => Self::converted(value, name, true)?,
+        };
+        Ok(Self(read_only(owned.0)))
+    }
+
+    #[inline]
+    fn clean(value: &Bound<'py, PyAny>) -> Option<Self> {
         // A subclass may mean something else by its numbers, as a masked array does.
         if value.is_exact_instance_of::<PyUntypedArray>()
             && let Ok(array) = value.cast::<PyArrayDyn<f64>>()
             && array.is_c_contiguous()
             && array.data().is_aligned()
         {
-            return Ok(Self(array.clone()));
+            return Some(Self(array.clone()));
         }
-        Self::converted(value, name)
+        None
     }
 
     #[cold]
-    fn converted(value: &Bound<'py, PyAny>, name: &str) -> PyResult<Self> {
+    fn converted(value: &Bound<'py, PyAny>, name: &str, copy: bool) -> PyResult<Self> {
         static CONVERT: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
         let convert = CONVERT.import(value.py(), "ufo_fast._arrays", "convert")?;
-        Ok(Self(convert.call1((value, name))?.cast_into()?))
+        Ok(Self(convert.call1((value, name, copy))?.cast_into()?))
     }
 
-    /// An array of shape `(dim,)`. At dimension 1 a scalar will do.
+    /// An array of shape `(dim,)`, or a frame of one row. At dimension 1 a scalar will do.
     #[inline]
     pub fn vector(value: &Bound<'py, PyAny>, name: &str, dim: usize) -> PyResult<Self> {
-        let floats = Self::new(value, name)?;
-        match floats.shape() {
-            [length] if *length == dim => Ok(floats),
-            [] if dim == 1 => Ok(floats),
-            _ => Err(floats.wrong_shape(name, &format!("({dim},)"))),
+        Self::new(value, name)?.flat(value, name, dim, [1, dim])
+    }
+
+    /// These numbers, read from `value`, as one for each row. A frame of one column will do.
+    pub fn column(self, value: &Bound<'py, PyAny>, name: &str, rows: usize) -> PyResult<Self> {
+        self.flat(value, name, rows, [rows, 1])
+    }
+
+    #[inline]
+    fn flat(
+        self,
+        value: &Bound<'py, PyAny>,
+        name: &str,
+        len: usize,
+        as_frame: [usize; 2],
+    ) -> PyResult<Self> {
+        match self.shape() {
+            [length] if *length == len => Ok(self),
+            [] if len == 1 => Ok(self),
+            shape if shape == as_frame && labels(value)?.is_some() => Ok(self),
+            _ => Err(self.wrong_shape(name, &format!("({len},)"))),
         }
     }
 
@@ -75,14 +110,32 @@ impl<'py> Floats<'py> {
 
     /// Keep the numbers, without a copy, for use while the GIL is released.
     pub fn keep(self) -> Kept {
-        Kept { values: self.values(), array: self.0.unbind() }
+        Kept { values: self.values(), array: self.0.unbind(), pins: Vec::new() }
+    }
+
+    /// As [`keep`](Self::keep), for longer than a call: its caller may then try to resize the array.
+    pub fn pin(self) -> PyResult<Kept> {
+        let mut holder = self.0.clone().into_any();
+        let mut kept = self.keep();
+        while !holder.is_none() {
+            if holder.is_instance_of::<PyUntypedArray>() {
+                kept.pins.push(PyWeakrefReference::new(&holder)?.unbind());
+            }
+            let (py, is_view) = (holder.py(), holder.is_instance_of::<PyMemoryView>());
+            let link = if is_view { intern!(py, "obj") } else { intern!(py, "base") };
+            let Some(next) = holder.getattr_opt(link)? else { break };
+            holder = next;
+        }
+        Ok(kept)
     }
 }
 
-/// A borrowed array's numbers. As with NumPy's own loops, writing to them meanwhile is a race.
+/// An array's numbers. As with NumPy's own loops, writing to them meanwhile is a race.
 pub struct Kept {
     values: *const [f64],
     pub array: Py<PyArrayDyn<f64>>,
+    /// NumPy will not resize an array that has a weak reference, even with `refcheck=False`.
+    pins: Vec<Py<PyWeakrefReference>>,
 }
 
 // SAFETY: the pointer is only read, and `array` keeps its target alive from any thread.
@@ -93,9 +146,17 @@ unsafe impl Sync for Kept {}
 impl AsRef<[f64]> for Kept {
     #[inline(always)]
     fn as_ref(&self) -> &[f64] {
-        // SAFETY: NumPy does not move or free the numbers of an array that has another reference.
+        // SAFETY: NumPy does not free an array that has a reference, or move one that is pinned.
         unsafe { &*self.values }
     }
+}
+
+/// The relative spacing of the floats that `value` came in, or 0 if float64's is no finer.
+pub fn epsilon(value: &Bound<'_, PyAny>) -> PyResult<f64> {
+    if Floats::clean(value).is_some() {
+        return Ok(0.0);
+    }
+    value.py().import("ufo_fast._arrays")?.call_method1("epsilon", (value,))?.extract()
 }
 
 /// A copy that reports a refused allocation.
@@ -107,8 +168,22 @@ pub fn copy(values: &[f64]) -> ufo_core::Result<Vec<f64>> {
     Ok(copy)
 }
 
+/// A read-only copy, for an attribute: a write to it would otherwise do nothing, silently.
 pub fn new_array<'py>(py: Python<'py>, values: &[f64]) -> PyResult<Bound<'py, PyArray1<f64>>> {
-    Ok(copy(values).or_raise()?.into_pyarray(py))
+    Ok(read_only(copy(values).or_raise()?.into_pyarray(py)))
+}
+
+/// The same numbers, which cannot be changed through the result.
+pub fn read_only_view<'py>(array: &Bound<'py, PyArrayDyn<f64>>) -> PyResult<Bound<'py, PyAny>> {
+    let view = array.call_method0(intern!(array.py(), "view"))?;
+    view.call_method1(intern!(array.py(), "setflags"), (false,))?;
+    Ok(view)
+}
+
+/// Take away the right to write from an array that was just made.
+fn read_only<D: Dimension>(array: Bound<'_, PyArray<f64, D>>) -> Bound<'_, PyArray<f64, D>> {
+    array.readwrite().make_nonwriteable();
+    array
 }
 
 /// `value` as a C-ordered float64 array, which may be `value` itself. Missing values become NaN.

@@ -6,6 +6,7 @@ mod checksum;
 mod domain;
 mod errors;
 mod fork;
+mod labels;
 mod learner;
 mod losses;
 mod model;

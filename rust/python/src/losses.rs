@@ -1,27 +1,34 @@
 //! The native base of every loss.
 
+use std::sync::OnceLock;
+
 use numpy::{IntoPyArray, PyArray1, PyArrayDyn};
 use pyo3::exceptions::{PyIndexError, PyValueError};
 use pyo3::prelude::*;
 use ufo_core::Losses;
 
-use crate::arguments::{number, number_or};
-use crate::arrays::{Floats, Kept};
+use crate::arguments::{flag, number, number_or};
+use crate::arrays::{Floats, Kept, read_only_view};
 use crate::domain::Domain;
 use crate::errors::OrRaise;
+use crate::labels::{Labels, compare, labels, name_bad_cell, require_order, require_row_order};
 
 #[pyclass(frozen, subclass, module = "ufo_fast._core")]
 pub struct Loss {
     pub losses: Losses<Kept>,
-    #[pyo3(get, name = "_rows")]
     rows: Py<PyArrayDyn<f64>>,
-    #[pyo3(get, name = "_targets")]
     targets: Option<Py<PyArrayDyn<f64>>>,
     #[pyo3(get, name = "_parameter")]
     parameter: f64,
+    labels: OnceLock<Labels>,
 }
 
 impl Loss {
+    fn point<'py>(&self, x: &Bound<'py, PyAny>) -> PyResult<Floats<'py>> {
+        require_order(x, "x", self.labels.get(), "the losses")?;
+        Floats::vector(x, "x", self.dim())
+    }
+
     /// A negative t counts from the end.
     fn row(&self, t: isize) -> PyResult<usize> {
         let len = self.losses.len();
@@ -36,13 +43,14 @@ impl Loss {
 impl Loss {
     /// `parameter` is Huber's delta or the quantile.
     #[new]
-    #[pyo3(signature = (kind, rows, y, l2, parameter=None))]
-    fn new(
+    #[pyo3(signature = (kind, rows, y, l2, parameter=None, *, copy=None))]
+    fn new<'py>(
         kind: &str,
-        rows: &Bound<'_, PyAny>,
-        y: Option<&Bound<'_, PyAny>>,
+        rows: &Bound<'py, PyAny>,
+        y: Option<&Bound<'py, PyAny>>,
         l2: &Bound<'_, PyAny>,
         parameter: Option<&Bound<'_, PyAny>>,
+        copy: Option<&Bound<'_, PyAny>>,
     ) -> PyResult<Self> {
         use ufo_core::Loss as Kind;
         let py = rows.py();
@@ -60,19 +68,46 @@ impl Loss {
             "LogWealth" => Kind::LogWealth,
             _ => return Err(PyValueError::new_err(format!("there is no loss called {kind:?}"))),
         };
-        let rows = Floats::new(rows, kind.rows_name())?;
-        let (len, dim) = match *rows.shape() {
+        let (name, copy) = (kind.rows_name(), copy.map_or(Ok(true), |copy| flag(copy, "copy"))?);
+        let read = if copy { Floats::owned } else { Floats::new };
+        let matrix = read(rows, name)?;
+        let (len, dim) = match *matrix.shape() {
             [len, dim] if dim > 0 || len == 0 => (len, dim),
             [0] => (0, 0),
-            _ => return Err(rows.wrong_shape(kind.rows_name(), "(rounds, dim)")),
+            _ => return Err(matrix.wrong_shape(name, "(rounds, dim)")),
         };
-        let kept_rows = rows.keep();
-        let kept_targets = y.map(|y| Floats::vector(y, "y", len)).transpose()?.map(Floats::keep);
-        let rows = kept_rows.array.clone_ref(py);
-        let targets = kept_targets.as_ref().map(|targets| targets.array.clone_ref(py));
-        let losses =
-            Losses::new(kind, kept_rows, dim, kept_targets, number(l2, "l2")?).or_raise()?;
-        Ok(Self { losses, rows, targets, parameter })
+        let matrix = matrix.pin()?;
+        let targets = y.map(|y| read(y, "y")?.column(y, "y", len)?.pin()).transpose()?;
+        require_row_order(&[(name, Some(rows)), ("y", y)])?;
+        Ok(Self {
+            rows: matrix.array.clone_ref(py),
+            targets: targets.as_ref().map(|targets| targets.array.clone_ref(py)),
+            losses: Losses::new(kind, matrix, dim, targets, number(l2, "l2")?)
+                .or_raise()
+                .map_err(|error| name_bad_cell(error, rows, name, false))?,
+            parameter,
+            labels: labels(rows)?.map_or_else(OnceLock::new, OnceLock::from),
+        })
+    }
+
+    #[getter]
+    fn _rows<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        read_only_view(self.rows.bind(py))
+    }
+
+    #[getter]
+    fn _targets<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
+        self.targets.as_ref().map(|targets| read_only_view(targets.bind(py))).transpose()
+    }
+
+    #[getter]
+    fn _column_labels(&self) -> Option<Labels> {
+        self.labels.get().cloned()
+    }
+
+    /// Give a slice, or an unpickled copy, its columns' labels.
+    fn __setstate__(&self, labels: Labels) {
+        self.labels.get_or_init(|| labels);
     }
 
     fn __len__(&self) -> usize {
@@ -99,7 +134,7 @@ impl Loss {
 
     /// Round t's loss at x.
     fn value(&self, t: isize, x: &Bound<'_, PyAny>) -> PyResult<f64> {
-        self.losses.value(self.row(t)?, Floats::vector(x, "x", self.dim())?.values()).or_raise()
+        self.losses.value(self.row(t)?, self.point(x)?.values()).or_raise()
     }
 
     /// Round t's gradient at x, as a new array.
@@ -108,19 +143,19 @@ impl Loss {
         t: isize,
         x: &Bound<'py, PyAny>,
     ) -> PyResult<Bound<'py, PyArray1<f64>>> {
-        let gradient =
-            self.losses.gradient(self.row(t)?, Floats::vector(x, "x", self.dim())?.values());
+        let gradient = self.losses.gradient(self.row(t)?, self.point(x)?.values());
         Ok(gradient.or_raise()?.into_pyarray(x.py()))
     }
 
     /// Every round's loss at x.
     fn values<'py>(&self, x: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyArray1<f64>>> {
-        let (py, x) = (x.py(), Floats::vector(x, "x", self.dim())?.to_vec()?);
+        let (py, x) = (x.py(), self.point(x)?.to_vec()?);
         Ok(py.detach(|| self.losses.values(&x)).or_raise()?.into_pyarray(py))
     }
 
     /// A positive bound on the length of every round's gradient, anywhere in the domain.
     fn lipschitz(&self, domain: &Bound<'_, Domain>) -> PyResult<f64> {
+        compare(domain.py(), domain.get().labels(), "domain", self.labels.get(), "the losses")?;
         let (py, domain) = (domain.py(), &domain.get().0);
         py.detach(|| self.losses.lipschitz(domain)).or_raise()
     }

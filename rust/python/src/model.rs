@@ -3,17 +3,18 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use numpy::{IntoPyArray, PyArray1};
-use pyo3::IntoPyObjectExt;
-use pyo3::exceptions::PyValueError;
+use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyTuple};
+use pyo3::{IntoPyObjectExt, intern};
 use ufo_core::Error;
 use ufo_core::models::{self, Run, Task};
 
 use crate::arguments::{count, number, number_or, size};
-use crate::arrays::Floats;
+use crate::arrays::{Floats, new_array};
 use crate::errors::OrRaise;
-use crate::rows::{Rows, keyed_row, labels};
+use crate::labels::{labels, name_bad_cell, require_row_order};
+use crate::rows::{Rows, keyed_row};
 use crate::shared::{HEAVY_BYTES, Shared};
 use crate::state::{new_bytes, save};
 
@@ -33,6 +34,53 @@ impl Model {
         self.bytes.load(Relaxed) >= HEAVY_BYTES
     }
 
+    /// The labels of `x`. A field that has lost its name takes that of the column in its place.
+    #[inline]
+    fn labels(&self, x: &Bound<'_, PyAny>) -> PyResult<Option<Vec<String>>> {
+        let Some(labels) = labels(x)? else { return Ok(None) };
+        if labels.iter().all(Option::is_some) {
+            return Ok(labels.into_iter().collect());
+        }
+        let known = self.shared.with(x.py(), false, |model| model.columns().map(<[_]>::to_vec));
+        Ok(known.map(|known| {
+            labels.into_iter().zip(known).map(|(label, name)| label.unwrap_or(name)).collect()
+        }))
+    }
+
+    /// Pass on the outcome of a call on the rows `x`. A refusal names a bad cell's column.
+    #[inline]
+    fn raise<T>(
+        &self,
+        outcome: ufo_core::Result<T>,
+        x: &Bound<'_, PyAny>,
+        name: &str,
+    ) -> PyResult<T> {
+        let allow_missing = matches!(self.task, Task::ForecastCombiner { .. });
+        outcome.or_raise().map_err(|error| name_bad_cell(error, x, name, allow_missing))
+    }
+
+    /// `run` stays inside Rust, where a subclass's own methods would be passed over.
+    fn refuse_overrides(this: &Bound<'_, Self>) -> PyResult<()> {
+        let py = this.py();
+        let (class, base) = (this.get_type(), py.get_type::<Self>());
+        let methods = [
+            (intern!(py, "update"), intern!(py, "update")),
+            (intern!(py, "predict"), intern!(py, "predict")),
+            (intern!(py, "predict_proba"), intern!(py, "_predict_proba")),
+        ];
+        for &(method, native) in &methods[..2 + usize::from(this.get().task == Task::Classifier)] {
+            if let Some(own) = class.getattr_opt(method)?
+                && !own.is(base.getattr(native)?)
+            {
+                return Err(PyTypeError::new_err(format!(
+                    "run would not call {}.{method}; call predict and update in a loop instead",
+                    class.name()?
+                )));
+            }
+        }
+        Ok(())
+    }
+
     /// A scalar for one row and an array for a matrix, after `report` has had each prediction.
     #[inline]
     fn serve<'py, T>(
@@ -44,7 +92,7 @@ impl Model {
         T: numpy::Element + IntoPyObject<'py>,
     {
         let (py, dim) = (x.py(), self.dim.load(Relaxed));
-        let (rows, labels) = (Rows::new(x, dim)?, labels(x)?);
+        let (rows, labels) = (Rows::new(x, dim)?, self.labels(x)?);
         let check = |model: &models::Model| {
             labels.as_ref().map_or(Ok(()), |labels| model.check_columns(labels))
         };
@@ -53,17 +101,21 @@ impl Model {
                 let prediction = self
                     .shared
                     .with(py, false, |model| check(model).and_then(|()| model.predict(&row)));
-                report(prediction.or_raise()?).into_bound_py_any(py)
+                report(self.raise(prediction, x, "x")?).into_bound_py_any(py)
             }
             Rows::Many(matrix) => {
-                let x = matrix.values();
-                let predictions = self.shared.with(py, size_of_val(x) >= HEAVY_BYTES, |model| {
-                    if model.dim() != dim {
-                        return Err(Error::Invalid("a column was added during the call".into()));
-                    }
-                    check(model).and_then(|()| model.predict_rows(x))
-                });
-                let reports: Vec<T> = predictions.or_raise()?.into_iter().map(report).collect();
+                let values = matrix.values();
+                let predictions =
+                    self.shared.with(py, size_of_val(values) >= HEAVY_BYTES, |model| {
+                        if model.dim() != dim {
+                            return Err(Error::Invalid(
+                                "a column was added during the call".into(),
+                            ));
+                        }
+                        check(model).and_then(|()| model.predict_rows(values))
+                    });
+                let reports: Vec<T> =
+                    self.raise(predictions, x, "x")?.into_iter().map(report).collect();
                 Ok(reports.into_pyarray(py).into_any())
             }
         }
@@ -148,12 +200,13 @@ impl Model {
         y: &Bound<'_, PyAny>,
         weight: Option<&Bound<'_, PyAny>>,
     ) -> PyResult<()> {
-        let (row, labels) = (Rows::one(x, self.dim.load(Relaxed))?, labels(x)?);
+        let (row, labels) = (Rows::one(x, self.dim.load(Relaxed))?, self.labels(x)?);
         let (y, weight) = (number(y, "y")?, number_or(weight, "weight", 1.0)?);
         let learn = |model: &mut models::Model| model.update(&row, y, weight);
-        self.shared
-            .with(x.py(), self.is_heavy(), |model| model.with_columns(labels.as_deref(), learn))
-            .or_raise()
+        let outcome = self
+            .shared
+            .with(x.py(), self.is_heavy(), |model| model.with_columns(labels.as_deref(), learn));
+        self.raise(outcome, x, "x")
     }
 
     /// Predict each row of `X` and then learn it, inside Rust and without the GIL.
@@ -166,29 +219,32 @@ impl Model {
     #[pyo3(signature = (X, y, *, weights=None, delay=None), text_signature = "($self, X, y, *, weights=None, delay=0)")]
     #[allow(non_snake_case)]
     fn run<'py>(
-        &self,
+        this: &Bound<'py, Self>,
         X: &Bound<'py, PyAny>,
         y: &Bound<'py, PyAny>,
         weights: Option<&Bound<'py, PyAny>>,
         delay: Option<&Bound<'py, PyAny>>,
     ) -> PyResult<Array<'py>> {
-        let (py, dim) = (X.py(), self.dim.load(Relaxed));
-        let (matrix, labels) = (Floats::new(X, "X")?, labels(X)?);
+        Self::refuse_overrides(this)?;
+        require_row_order(&[("X", Some(X)), ("y", Some(y)), ("weights", weights)])?;
+        let this = this.get();
+        let (py, dim) = (X.py(), this.dim.load(Relaxed));
+        let (matrix, labels) = (Floats::new(X, "X")?, this.labels(X)?);
         let rows = match *matrix.shape() {
             [rows, columns] if columns == dim => rows,
             _ => return Err(matrix.wrong_shape("X", &format!("(n, {dim})"))),
         };
-        let y = Floats::vector(y, "y", rows)?;
-        let weights =
-            weights.map(|weights| Floats::vector(weights, "weights", rows)).transpose()?;
+        let column = |value, name| Floats::new(value, name)?.column(value, name, rows);
+        let y = column(y, "y")?;
+        let weights = weights.map(|weights| column(weights, "weights")).transpose()?;
         let delay =
             delay.map_or(Ok(0), |delay| count(delay, "delay", 0))?.try_into().unwrap_or(usize::MAX);
 
         let (x, y, weights) = (matrix.values(), y.values(), weights.as_ref().map(Floats::values));
-        let check = || Run::new(self.task, dim, x, y, weights, delay);
-        let mut run =
-            if size_of_val(x) < HEAVY_BYTES { check() } else { py.detach(check) }.or_raise()?;
-        let outcome = self.finish(py, &mut run, rows, labels.as_deref());
+        let check = || Run::new(this.task, dim, x, y, weights, delay);
+        let checked = if size_of_val(x) < HEAVY_BYTES { check() } else { py.detach(check) };
+        let mut run = this.raise(checked, X, "X")?;
+        let outcome = this.finish(py, &mut run, rows, labels.as_deref());
         let predictions = run.into_predictions().into_pyarray(py);
         match outcome {
             Ok(()) => Ok(predictions),
@@ -259,7 +315,7 @@ impl Model {
     fn _coefficients<'py>(&self, py: Python<'py>) -> PyResult<(Array<'py>, f64)> {
         let (coefficients, intercept) =
             self.shared.with(py, false, |model| model.coefficients()).or_raise()?;
-        Ok((coefficients.into_pyarray(py), intercept))
+        Ok((new_array(py, &coefficients)?, intercept))
     }
 
     fn _add_column(&self, py: Python<'_>, name: Option<String>) -> PyResult<()> {

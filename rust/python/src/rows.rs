@@ -1,8 +1,6 @@
-//! A model's input: its numbers, and the labels of its columns.
+//! A model's input: one row or many, with short cuts for plain Python numbers.
 
-use numpy::PyUntypedArray;
 use pyo3::prelude::*;
-use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyDict, PyFloat, PyInt, PyList, PyTuple};
 
 use crate::arrays::Floats;
@@ -73,17 +71,4 @@ fn plain(value: &Bound<'_, PyAny>) -> Option<f64> {
         Ok(float) => Some(float.value()),
         Err(_) => value.cast::<PyInt>().ok()?.extract().ok(),
     }
-}
-
-/// The column labels of a frame or of one of its rows.
-#[inline]
-pub fn labels(x: &Bound<'_, PyAny>) -> PyResult<Option<Vec<String>>> {
-    static LABELS: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-    if x.is_exact_instance_of::<PyTuple>()
-        || x.is_exact_instance_of::<PyList>()
-        || x.is_exact_instance_of::<PyUntypedArray>()
-    {
-        return Ok(None);
-    }
-    LABELS.import(x.py(), "ufo_fast._labels", "labels")?.call1((x,))?.extract()
 }

@@ -115,6 +115,11 @@ impl Model {
             "name must be given exactly when the columns have names, got {name:?} for the columns {:?}",
             self.columns
         );
+        require!(
+            !self.columns.iter().flatten().any(|known| Some(known) == name.as_ref()),
+            "name must be new, got {:?}, which is in use",
+            name.unwrap_or_default()
+        );
         self.task.check_settings(self.dim + 1)?;
         self.rule.add_column()?;
         self.dim += 1;
