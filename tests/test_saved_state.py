@@ -126,9 +126,9 @@ def test_a_right_checksum_does_not_excuse_a_wrong_length(kind):
 
 def test_a_later_format_is_told_from_damage():
     data = trained().to_bytes()
-    assert data[:16] == b"UFOFAST\0\1\0\0\0\3UFO" and sealed(data[:-4]) == data
-    with pytest.raises(uf.NewerFormatError, match=r"format 2.*upgrade"):
-        uf.from_bytes(sealed(data[:8] + struct.pack("<I", 2) + b"anything"))
+    assert data[:16] == b"UFOFAST\0\2\0\0\0\3UFO" and sealed(data[:-4]) == data
+    with pytest.raises(uf.NewerFormatError, match=r"format 3.*upgrade"):
+        uf.from_bytes(sealed(data[:8] + struct.pack("<I", 3) + b"anything"))
     assert issubclass(uf.NewerFormatError, ValueError)
 
 

@@ -54,26 +54,18 @@ pub fn first_non_finite(values: &[f64]) -> Option<usize> {
 }
 
 pub fn finite(name: &str, values: &[f64]) -> Result<()> {
-    match first_non_finite(values) {
-        None => Ok(()),
-        Some(i) => Err(Error::Invalid(format!(
-            "{name} must be finite with no missing value, got {:?} at index {i}",
-            values[i]
-        ))),
-    }
+    first_non_finite(values).map_or(Ok(()), |i| Err(not_finite(name, values[i]).at_column(i)))
 }
 
 /// As [`finite`], for a row-major matrix.
 pub fn finite_rows(name: &str, values: &[f64], columns: usize) -> Result<()> {
-    match first_non_finite(values) {
-        None => Ok(()),
-        Some(i) => Err(Error::Invalid(format!(
-            "{name} must be finite with no missing value, got {:?} in row {}, column {}",
-            values[i],
-            i / columns,
-            i % columns
-        ))),
-    }
+    first_non_finite(values).map_or(Ok(()), |i| {
+        Err(not_finite(name, values[i]).at_row((i / columns) as u64).at_column(i % columns))
+    })
+}
+
+fn not_finite(name: &str, value: f64) -> Error {
+    Error::invalid(format!("{name} must be finite with no missing value")).got(value)
 }
 
 /// A finite vector of the expected length.
@@ -88,9 +80,9 @@ pub fn in_range(what: &str, size: f64) -> Result<()> {
     if size.abs() <= LARGEST {
         return Ok(());
     }
-    Err(Error::Overflow(format!(
-        "{what} is {size:?}; beyond {LARGEST:?}, sums would leave the range of float64"
-    )))
+    let reason =
+        format!("{what} must be at most {LARGEST:?}, so that sums stay in the range of float64");
+    Err(Error::too_large(reason).got(size))
 }
 
 /// Pass on a result, unless it has overflowed.

@@ -20,22 +20,21 @@
 
 #![forbid(unsafe_code)]
 
-mod bank;
 mod check;
-mod domain;
+mod domains;
 mod error;
 mod experts;
 mod kernels;
 mod learners;
 mod losses;
-mod meta;
+
 pub mod models;
 mod run;
 pub mod state;
 mod trace;
 
-pub use domain::{Domain, Shape};
-pub use error::{Error, Result};
+pub use domains::{Domain, Shape};
+pub use error::{Error, Refusal, Result};
 pub use experts::pool::Expert;
 pub use kernels::isa::{simd_level, simd_levels};
 pub use learners::{Algorithm, Bettor, Ensemble, Learner, Settings, potentials};

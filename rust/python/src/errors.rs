@@ -1,8 +1,9 @@
 //! The core's errors as Python exceptions.
 
+use pyo3::create_exception;
 use pyo3::exceptions::{PyMemoryError, PyOverflowError, PyValueError};
-use pyo3::{PyErr, PyResult, create_exception};
-use ufo_core::Error;
+use pyo3::prelude::*;
+use ufo_core::{Error, Refusal};
 
 create_exception!(
     ufo_fast,
@@ -11,14 +12,31 @@ create_exception!(
     "The state is whole, but a later release saved it."
 );
 
+/// A refusal's fields become the exception's `row`, `column` and `value`.
 pub fn exception(error: Error) -> PyErr {
+    let message = error.to_string();
     match error {
-        Error::Invalid(_) | Error::Damaged(_) => PyValueError::new_err(error.to_string()),
-        Error::Overflow(_) => PyOverflowError::new_err(error.to_string()),
-        Error::OutOfMemory { .. } => PyMemoryError::new_err(error.to_string()),
-        Error::NewerFormat { .. } => NewerFormatError::new_err(error.to_string()),
+        Error::Invalid(refusal) => with_fields(PyValueError::new_err(message), &refusal),
+        Error::Overflow(refusal) => with_fields(PyOverflowError::new_err(message), &refusal),
+        Error::External(refusal) => match refusal.source.map(|source| source.downcast()) {
+            Some(Ok(raised)) => *raised,
+            _ => PyValueError::new_err(message),
+        },
+        Error::OutOfMemory { .. } => PyMemoryError::new_err(message),
+        Error::NewerFormat(_) => NewerFormatError::new_err(message),
         Error::Io(error) => error.into(),
+        _ => PyValueError::new_err(message),
     }
+}
+
+fn with_fields(exception: PyErr, refusal: &Refusal) -> PyErr {
+    let set = Python::attach(|py| {
+        let raised = exception.value(py);
+        raised.setattr("row", refusal.row)?;
+        raised.setattr("column", refusal.column)?;
+        raised.setattr("value", refusal.value)
+    });
+    set.err().unwrap_or(exception)
 }
 
 pub trait OrRaise<T> {

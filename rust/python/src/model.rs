@@ -108,9 +108,7 @@ impl Model {
                 let predictions =
                     self.shared.with(py, size_of_val(values) >= HEAVY_BYTES, |model| {
                         if model.dim() != dim {
-                            return Err(Error::Invalid(
-                                "a column was added during the call".into(),
-                            ));
+                            return Err(Error::invalid("a column was added during the call"));
                         }
                         check(model).and_then(|()| model.predict_rows(values))
                     });

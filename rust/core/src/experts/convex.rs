@@ -1,12 +1,12 @@
 //! Projected gradient descent, and the experts for convex losses, which share one such iterate.
 
 use super::{Round, restore_point};
-use crate::domain::Frame;
+use crate::domains::Frame;
 use crate::error::Result;
+use crate::experts::weights::{Surrogate, Weights};
 use crate::kernels::Lanes;
 use crate::kernels::buffer::{copied, zeros};
 use crate::kernels::vector::{assign, dot, root_of};
-use crate::meta::{Surrogate, Weights};
 use crate::state::{Reader, Writer};
 
 /// What a step is divided by in round t, where Q sums the gradients' squared lengths.

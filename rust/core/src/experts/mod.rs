@@ -7,8 +7,9 @@ pub mod newton;
 pub mod pool;
 pub mod strong;
 mod tally;
+pub mod weights;
 
-use crate::domain::Frame;
+use crate::domains::Frame;
 use crate::error::Result;
 use crate::kernels::Table;
 use crate::kernels::buffer::{copied, zeros};

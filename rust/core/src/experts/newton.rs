@@ -1,11 +1,11 @@
 //! Experts for exp-concave losses: Newton steps in a metric that sums the gradients' squares.
 
 use super::{Round, inherit_points, restore_points, starting_points};
-use crate::bank::Bank;
-use crate::domain::{Domain, Frame, Projector};
+use crate::domains::{Domain, Frame, Projector};
 use crate::error::Result;
+use crate::experts::weights::{Surrogate, Weights};
+use crate::kernels::bank::Bank;
 use crate::kernels::{Groups, Lanes, Table, Vector};
-use crate::meta::{Surrogate, Weights};
 use crate::state::{Reader, Writer};
 
 /// The exp-concavity that the online Newton step may assume of a surrogate.
@@ -72,12 +72,12 @@ impl NewtonPoints {
 
     pub fn save(&self, out: &mut Writer) -> Result<()> {
         out.table(&self.points)?;
-        self.bank.save(out)
+        out.table(&self.bank.matrices()?)
     }
 
     pub fn restore(&mut self, input: &mut Reader, frame: &Frame) -> Result<()> {
         restore_points(input, frame, &mut self.points)?;
-        self.bank.restore(input, 2.0 * self.variance)
+        input.bank(&mut self.bank, 2.0 * self.variance)
     }
 }
 

@@ -7,12 +7,12 @@ use super::convex::Convex;
 use super::newton::{Newton, Stride};
 use super::strong::Strong;
 use super::tally::{Tally, mix};
-use crate::domain::Frame;
+use crate::domains::Frame;
 use crate::error::Result;
+use crate::experts::weights::Weights;
 use crate::kernels::buffer::zeros;
 use crate::kernels::vector::{combine, unrolled};
 use crate::kernels::{Groups, PerLane, each_group};
-use crate::meta::Weights;
 use crate::state::{Reader, Writer};
 
 /// If the largest log-weight falls this far in a round, the exponentials are taken again.

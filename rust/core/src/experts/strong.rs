@@ -1,10 +1,10 @@
 //! Experts for strongly convex losses: gradient steps over the surrogates' summed curvature.
 
 use super::{Round, inherit_points, restore_points, starting_points};
-use crate::domain::Frame;
+use crate::domains::Frame;
 use crate::error::Result;
+use crate::experts::weights::{Surrogate, Weights};
 use crate::kernels::{Lanes, PerLane, Table, Vector};
-use crate::meta::{Surrogate, Weights};
 use crate::state::{Reader, Writer};
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -3,8 +3,8 @@
 use super::convex::Convex;
 use super::newton::Newton;
 use super::strong::Strong;
+use crate::experts::weights::Weights;
 use crate::kernels::{Lanes, Table, Vector};
-use crate::meta::Weights;
 
 /// Sums over the groups of lanes so far. Weights are in units of `exp(shift)`.
 pub struct Tally {

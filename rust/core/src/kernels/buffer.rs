@@ -43,10 +43,23 @@ impl Aligned {
     const LINE: usize = 8;
 
     pub fn zeros(len: usize) -> Result<Self> {
-        let mut storage: Vec<f64> = zeros(len.saturating_add(Self::LINE))?;
+        Ok(Self::within(zeros(len.saturating_add(Self::LINE))?))
+    }
+
+    /// All of `storage` but one line's worth.
+    fn within(mut storage: Vec<f64>) -> Self {
         let start = storage.as_ptr().align_offset(Self::LINE * size_of::<f64>()) % Self::LINE;
-        storage.truncate(start + len);
-        Ok(Self { storage, start })
+        storage.truncate(start + storage.len() - Self::LINE);
+        Self { storage, start }
+    }
+}
+
+/// A copy lies elsewhere, so it finds its own start.
+impl Clone for Aligned {
+    fn clone(&self) -> Self {
+        let mut copy = Self::within(vec![0.0; self.len() + Self::LINE]);
+        copy.copy_from_slice(self);
+        copy
     }
 }
 

@@ -54,7 +54,7 @@ pub fn simd_levels() -> Vec<&'static str> {
 /// The variable is read once. It is an error if it names none of [`simd_levels`].
 pub fn simd_level() -> Result<&'static str> {
     CHOSEN.map(|(name, _)| name).ok_or_else(|| {
-        Error::Invalid(format!(
+        Error::invalid(format!(
             "{VARIABLE} must be one of {:?} on this processor, got {:?}",
             simd_levels(),
             std::env::var_os(VARIABLE).unwrap_or_default()

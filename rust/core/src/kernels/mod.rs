@@ -1,5 +1,6 @@
 //! Vector kernels and their storage. Nothing here knows of learning.
 
+pub mod bank;
 pub mod buffer;
 pub mod cholesky;
 pub mod exp;

@@ -40,7 +40,7 @@ impl DerefMut for PerLane {
 /// One column of numbers for each lane, padding lanes included.
 ///
 /// Each group of lanes is stored apart, row by row, so a kernel reads it as one run of vectors.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Table {
     numbers: Aligned,
     rows: usize,

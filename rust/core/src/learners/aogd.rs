@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Rule;
 use crate::check;
-use crate::domain::Frame;
+use crate::domains::Frame;
 use crate::error::Result;
 use crate::experts::Round;
 use crate::kernels::buffer::copied;

@@ -6,16 +6,16 @@ use std::sync::Arc;
 
 use super::Rule;
 use super::gauge::Gauge;
-use crate::domain::{Domain, Frame, Shape};
+use crate::domains::{Domain, Frame, Shape};
 use crate::error::Result;
 use crate::experts::Round;
 use crate::experts::convex::{self, Convex, Schedule};
 use crate::experts::newton::{self, Newton, NewtonPoints};
 use crate::experts::pool::Pool;
 use crate::experts::strong::{self, Strong};
+use crate::experts::weights::Weights;
 use crate::kernels::buffer::zeros;
 use crate::kernels::vector::{hypot, norm};
-use crate::meta::Weights;
 use crate::state::{Reader, Writer, ensure};
 
 // Rates, in units of 1/(G D). The first is e^3: irrational, so that no rate ties with a threshold.

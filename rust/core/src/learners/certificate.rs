@@ -1,6 +1,6 @@
 //! Running sums that bound the regret of any learner, from unclipped gradients.
 
-use crate::domain::Frame;
+use crate::domains::Frame;
 use crate::error::Result;
 use crate::kernels::buffer::zeros;
 use crate::kernels::vector::{assign, combine, dot, norm};

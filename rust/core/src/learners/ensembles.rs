@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use super::{Ensemble, Rule};
-use crate::domain::Frame;
+use crate::domains::Frame;
 use crate::error::{Result, require};
 use crate::experts::Round;
 use crate::experts::convex::{self, Convex};
 use crate::experts::newton::{self, Newton};
 use crate::experts::pool::Pool;
 use crate::experts::strong::{self, Strong};
-use crate::meta::Weights;
+use crate::experts::weights::Weights;
 use crate::state::{Reader, Writer};
 
 /// Wang, Lu, Hu and Zhang (2020): all three families at each rate.

@@ -7,13 +7,13 @@ use super::auto::Auto;
 use super::certificate::Certificate;
 use super::{Rule, Settings};
 use crate::check;
-use crate::domain::Frame;
+use crate::domains::Frame;
 use crate::error::{Error, Result, require};
 use crate::experts::pool::{Expert, Pool};
 use crate::experts::{Round, restore_point};
 use crate::kernels::buffer::{copied, zeros};
 use crate::kernels::vector::{assign, combine, dot, norm, norm_from, unrolled};
-use crate::state::{Reader, Writer, as_damage, ensure, read_file, write_atomically};
+use crate::state::{Reader, as_damage, ensure, open, read_file, seal, write_atomically};
 
 /// A gradient may pass `lipschitz` by this factor, which is put down to rounding.
 const ROUNDING: f64 = 1.0 + 1e-9;
@@ -127,7 +127,7 @@ impl Learner {
     fn refuse(&self, gradient: &[f64], length: f64) -> Result<()> {
         check::finite("gradient", gradient)?;
         match self.lipschitz {
-            Some(bound) if !self.settings.clip => Err(Error::Invalid(format!(
+            Some(bound) if !self.settings.clip => Err(Error::invalid(format!(
                 "gradient has length {length:?}, but lipschitz is {bound:?}; \
                  pass clip=True to scale it down, or use AutoUFO, which needs no bound"
             ))),
@@ -185,12 +185,12 @@ impl Learner {
                 self.certificate.near_start(radius)
             }
             (Some(_), Some(radius)) => {
-                return Err(Error::Invalid(format!(
+                return Err(Error::invalid(format!(
                     "{name} has a domain, so it takes no radius, got {radius:?}"
                 )));
             }
             (None, None) => {
-                return Err(Error::Invalid(format!(
+                return Err(Error::invalid(format!(
                     "{name} has no domain, so it needs the radius, about its start, to compare within"
                 )));
             }
@@ -222,18 +222,23 @@ impl Learner {
 
     /// Its whole state, in the saved format.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        let mut out = Writer::new(self.settings.algorithm.name())?;
-        out.put(&self.settings)?;
-        out.put(&[self.rounds, self.clipped_rounds])?;
-        out.numbers(&self.point)?;
-        self.certificate.save(&mut out)?;
-        self.rule.save(&mut out)?;
-        out.finish()
+        seal(|out| {
+            out.record(self.settings.algorithm.name(), 1, |out| {
+                out.put(&self.settings)?;
+                out.put(&[self.rounds, self.clipped_rounds])?;
+                out.numbers(&self.point)?;
+                self.certificate.save(out)?;
+                self.rule.save(out)
+            })
+        })
     }
 
     /// The learner that [`to_bytes`](Self::to_bytes) saved, in this release or an earlier one.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        let (kind, mut input) = Reader::open(bytes)?;
+        open(bytes, |record| record.read(1, |input| Self::restore(record.name, input)))
+    }
+
+    fn restore(kind: &str, input: &mut Reader) -> Result<Self> {
         let settings: Settings = input.take()?;
         ensure(kind == settings.algorithm.name(), "it does not hold a learner")?;
         settings.validate().map_err(as_damage)?;
@@ -244,7 +249,7 @@ impl Learner {
         ensure(clipped_rounds <= rounds && rounds < 1 << 63, "a count of rounds is out of range")?;
         (learner.rounds, learner.clipped_rounds) = (rounds, clipped_rounds);
         match &learner.frame {
-            Some(frame) => restore_point(&mut input, frame, &mut learner.point)?,
+            Some(frame) => restore_point(input, frame, &mut learner.point)?,
             None => input.numbers(&mut learner.point, f64::MIN..=f64::MAX)?,
         }
         if rounds > 0 {
@@ -255,9 +260,9 @@ impl Learner {
             domain.is_none_or(|domain| domain.contains(&learner.action)),
             "the action is outside the domain",
         )?;
-        learner.certificate.restore(&mut input)?;
-        learner.rule.restore(&mut input)?;
-        input.finish().map(|()| learner)
+        learner.certificate.restore(input)?;
+        learner.rule.restore(input)?;
+        Ok(learner)
     }
 
     /// Write its state to a file. A crash leaves the old file or the new one.

@@ -11,7 +11,7 @@ use super::ons::Ons;
 use super::unconstrained::{Bet, Unconstrained};
 use super::{Rule, ensembles, potentials};
 use crate::check;
-use crate::domain::{Domain, Frame};
+use crate::domains::{Domain, Frame};
 use crate::error::{Result, require};
 use crate::experts::newton::NewtonPoints;
 use crate::kernels::Groups;

@@ -5,7 +5,7 @@ mod kind;
 pub use kind::Loss;
 
 use crate::check;
-use crate::domain::Domain;
+use crate::domains::Domain;
 use crate::error::{Result, require};
 use crate::kernels::buffer::zeros;
 use crate::kernels::vector::{assign, combine, dot, norm, unrolled};

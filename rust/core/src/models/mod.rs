@@ -23,9 +23,9 @@ pub use task::Task;
 
 use self::rule::Rule;
 use crate::check;
-use crate::error::{Result, require};
+use crate::error::{Error, Result, require};
 use crate::kernels::buffer::zeros;
-use crate::state::{as_damage, ensure};
+use crate::state::{Reader, as_damage, ensure, open, seal};
 
 /// A regressor, a classifier or a forecast combiner. A refused call changes nothing.
 #[derive(Debug)]
@@ -131,15 +131,26 @@ impl Model {
 
     /// The whole state. Saving changes nothing.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        let mut out = self.task.save()?;
-        out.put(&(self.dim, self.rounds, self.skipped_rows, &self.columns))?;
-        self.rule.save(&mut out)?;
-        out.finish()
+        seal(|out| {
+            out.record(self.task.name(), 1, |out| {
+                out.put(&self.task.quantile())?;
+                out.put(&(self.dim, self.rounds, self.skipped_rows, &self.columns))?;
+                self.rule.save(out)
+            })
+        })
     }
 
     /// The model that [`to_bytes`](Self::to_bytes) saved.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        let (task, mut input) = Task::restore(bytes)?;
+        open(bytes, |record| {
+            Task::named(record.name, None).ok_or_else(|| record.unknown())?;
+            record.read(1, |input| Self::restore(record.name, input))
+        })
+    }
+
+    fn restore(name: &str, input: &mut Reader) -> Result<Self> {
+        let task = Task::named(name, input.take()?);
+        let task = task.ok_or_else(|| Error::Damaged(format!("a {name} has no quantile")))?;
         let dim = input.take()?;
         input.could_fill(task.footprint(dim))?;
         let mut model = Self::new(task, dim).map_err(as_damage)?;
@@ -148,7 +159,6 @@ impl Model {
             model.columns().is_none_or(|names| names.len() == dim),
             "it has the wrong number of column names",
         )?;
-        model.rule.restore(&mut input)?;
-        input.finish().map(|()| model)
+        model.rule.restore(input).map(|()| model)
     }
 }

@@ -5,7 +5,6 @@ use super::linear::Linear;
 use super::rule::Rule;
 use crate::check;
 use crate::error::{Error, Result, require};
-use crate::state::{Reader, Writer};
 
 /// What a [`Model`](super::Model) predicts.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -97,7 +96,7 @@ impl Task {
         if check::first_non_finite(x).is_some() {
             if let Some(i) = x.iter().position(|forecast| forecast.is_infinite()) {
                 let got = x[i];
-                return Err(Error::Invalid(format!(
+                return Err(Error::invalid(format!(
                     "{name} must be finite, or NaN for an expert that is asleep, got {got:?} at index {i}"
                 )));
             }
@@ -117,20 +116,5 @@ impl Task {
             "y must be 0 or 1, or a boolean, got {y:?}"
         );
         Ok(())
-    }
-
-    pub(super) fn save(self) -> Result<Writer> {
-        let mut out = Writer::new(self.name())?;
-        out.put(&self.quantile())?;
-        Ok(out)
-    }
-
-    pub(super) fn restore(bytes: &[u8]) -> Result<(Self, Reader<'_>)> {
-        let (kind, mut input) = Reader::open(bytes)?;
-        let task = Self::named(&kind, input.take()?);
-        Ok((
-            task.ok_or_else(|| Error::Damaged(format!("there is no such model as this {kind:?}")))?,
-            input,
-        ))
     }
 }

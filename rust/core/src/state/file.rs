@@ -7,7 +7,8 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{self, Path, PathBuf};
 
-use super::{FORMAT, MAGIC, check_magic, kind};
+use super::envelope::{FORMAT, MAGIC, check_magic};
+use super::kind;
 use crate::error::{Error, Result};
 
 /// A saved file's bytes. Any other file is refused by its first few, however long it is.

@@ -2,9 +2,9 @@
 
 use bytemuck::cast_slice_mut;
 
-use crate::bank::Bank;
-use crate::domain::{Domain, Frame, Projector};
+use crate::domains::{Domain, Frame, Projector};
 use crate::error::Result;
+use crate::kernels::bank::Bank;
 use crate::kernels::exp::exp;
 use crate::kernels::triangle::size;
 use crate::kernels::{Groups, Lanes, Mask, Table, Vector, each_group};
@@ -236,7 +236,7 @@ impl Filters {
         out.numbers(&self.trusts)?;
         out.numbers(&self.drifted)?;
         out.table(&self.points)?;
-        self.covariances.save(out)
+        out.table(&self.covariances.matrices()?)
     }
 
     pub fn restore(&mut self, input: &mut Reader) -> Result<()> {
@@ -245,7 +245,7 @@ impl Filters {
         input.table(&mut self.points, 0.0..=1.0 + 1e-10)?;
         let sums_to_one = |k| (self.points.column(k).sum::<f64>() - 1.0).abs() < 1e-10;
         ensure((0..COUNT).all(sums_to_one), "a filter's weights do not sum to 1")?;
-        self.covariances.restore(input, WIDEST)
+        input.bank(&mut self.covariances, WIDEST)
     }
 }
 

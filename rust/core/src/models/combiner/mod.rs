@@ -124,9 +124,8 @@ impl Rule for Combiner {
     }
 
     fn add_column(&mut self) -> Result<()> {
-        Err(Error::Invalid(
-            "a combiner cannot add an expert; start with spare ones, whose forecasts are NaN"
-                .into(),
+        Err(Error::invalid(
+            "a combiner cannot add an expert; start with spare ones, whose forecasts are NaN",
         ))
     }
 

@@ -8,8 +8,8 @@ use std::iter::{once, repeat_n};
 
 use super::objective::{Beliefs, Lesson, Objective};
 use super::{FILTERS, NEGLIGIBLE, SAVED_LIMIT};
-use crate::bank::Bank;
 use crate::error::Result;
+use crate::kernels::bank::Bank;
 use crate::kernels::buffer::zeros;
 use crate::kernels::triangle::size;
 use crate::kernels::{Groups, Lanes, Mask, PerLane, Table, Vector, each_group};
@@ -240,13 +240,13 @@ impl Filters {
 
     pub fn save(&self, out: &mut Writer) -> Result<()> {
         out.table(&self.points)?;
-        self.covariances.save(out)?;
+        out.table(&self.covariances.matrices()?)?;
         out.numbers(&self.memory[..FILTERS])
     }
 
     pub fn restore(&mut self, input: &mut Reader) -> Result<()> {
         input.table(&mut self.points, -SAVED_LIMIT..=SAVED_LIMIT)?;
-        self.covariances.restore(input, SAVED_LIMIT)?;
+        input.bank(&mut self.covariances, SAVED_LIMIT)?;
         input.numbers(&mut self.memory[..FILTERS], 0.0..=SAVED_LIMIT)
     }
 }

@@ -149,7 +149,7 @@ impl Rule for Linear {
             return Ok(());
         }
         let got = x.iter().fold(y.abs(), |largest, value| largest.max(value.abs()));
-        Err(Error::Overflow(format!("x and y must be at most {LARGEST:?} in size, got {got:?}")))
+        Err(Error::too_large(format!("x and y must be at most {LARGEST:?} in size, got {got:?}")))
     }
 
     fn learn(&mut self, x: &[f64], y: f64, weight: f64) -> u64 {

@@ -1,7 +1,7 @@
 //! The projections inside a round against [`Domain::project`], which shares no method with them.
 
 use super::*;
-use crate::bank::Bank;
+use crate::kernels::bank::Bank;
 use crate::kernels::triangle::size;
 use crate::kernels::{Groups, Table, each_group};
 

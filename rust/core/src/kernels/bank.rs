@@ -8,7 +8,6 @@ use crate::kernels::cholesky::Cholesky;
 use crate::kernels::table::MAX_LANES;
 use crate::kernels::triangle::{Downdate, apply, size, sweep};
 use crate::kernels::{Groups, Lanes, PerLane, Table, each_group};
-use crate::state::{Reader, Writer, ensure};
 
 /// Definiteness costs O(d^3) to check, so loading checks it on this many leading rows.
 const CHECKED_ROWS: usize = 256;
@@ -17,7 +16,7 @@ const CHECKED_ROWS: usize = 256;
 ///
 /// A rank-one downdate waits for the next product and shares its pass over memory. Applying it
 /// sooner gives the same bits, so no caller and no saved file can tell that it waited.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Bank {
     triangles: Table,
     /// The last product, and the `q` of the waiting downdate. A downdate swaps their roles.
@@ -160,24 +159,26 @@ impl Bank {
         Ok(triangles)
     }
 
-    pub fn save(&self, out: &mut Writer) -> Result<()> {
-        out.table(&self.matrices()?)
+    /// The packed lower triangles, for a caller that replaces every entry.
+    pub fn overwrite(&mut self) -> &mut Table {
+        self.turns = Default::default();
+        &mut self.triangles
     }
 
-    /// Read matrices that are positive semidefinite, to rounding, with no entry above `largest`.
-    pub fn restore(&mut self, input: &mut Reader, largest: f64) -> Result<()> {
-        self.turns = Default::default();
-        input.table(&mut self.triangles, -largest..=largest)?;
+    /// Whether matrices that were just overwritten are positive definite, given `lift` on the diagonal.
+    pub fn is_semidefinite(&self, lift: f64) -> Result<bool> {
         let rows = self.dim().min(CHECKED_ROWS);
         let mut leading = zeros(size(rows))?;
         for lane in 0..self.triangles.lanes() {
             for (copy, entry) in leading.iter_mut().zip(self.triangles.column(lane)) {
                 *copy = entry;
             }
-            let lifted = |i, j| leading[size(i) + j] + if i == j { 1e-9 * largest } else { 0.0 };
-            ensure(Cholesky::new(rows, lifted)?.is_some(), "a matrix is not positive definite")?;
+            let lifted = |i, j| leading[size(i) + j] + if i == j { lift } else { 0.0 };
+            if Cholesky::new(rows, lifted)?.is_none() {
+                return Ok(false);
+            }
         }
-        Ok(())
+        Ok(true)
     }
 }
 

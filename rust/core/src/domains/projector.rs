@@ -3,8 +3,8 @@
 use super::active_set::{self, Floors, Sides};
 use super::frame::{Form, RADIUS};
 use super::{Domain, Frame, Shape, lanczos};
-use crate::bank::Bank;
 use crate::error::Result;
+use crate::kernels::bank::Bank;
 use crate::kernels::buffer::{Aligned, zeros};
 use crate::kernels::{Groups, Lanes, Mask, Vector};
 

@@ -7,7 +7,7 @@
 use std::array::from_fn;
 
 use super::frame::RADIUS;
-use crate::bank::Bank;
+use crate::kernels::bank::Bank;
 use crate::kernels::{Lanes, Mask, Vector};
 
 /// The result is the exact projection of a point within this many radii of `z`.
