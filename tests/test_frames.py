@@ -62,6 +62,7 @@ def test_a_null_is_missing_in_any_kind_of_column(frame):
         datetime.time(1),
         datetime.timedelta(1),
         [1.0, 2.0],
+        {"x": 1.0},
     ],
 )
 def test_dates_and_nested_values_are_refused_by_column(frame, cell):

@@ -71,7 +71,7 @@ def _reals(value: Any) -> NDArray[Any]:
     elif isinstance(value, list | tuple):
         array = _from_items(value)
     elif columns := separate_columns(value):
-        return _side_by_side(columns)
+        return _stacked(columns, axis=1).T
     else:
         try:
             array = column_values(value)
@@ -100,19 +100,14 @@ def _hides_nulls(kind: type) -> bool:
     return any(hasattr(kind, method) for method in ("harden_mask", "is_null", "isna"))
 
 
-def _side_by_side(columns: list[Any]) -> NDArray[Any]:
-    matrix = _stacked(columns, axis=1)
-    if matrix.ndim != 2:
-        raise _NotReal("nested values")
-    return matrix.T
-
-
 def _stacked(parts: list[Any] | tuple[Any, ...], axis: int) -> NDArray[Any]:
     """Each part as a row. `axis` says whether the user knows them as rows or as columns."""
     arrays = []
     for index, part in enumerate(parts):
         try:
             arrays.append(_reals(part))
+            if axis and arrays[-1].ndim != 1:
+                raise _NotReal("nested values")
         except _NotReal as error:
             within = error.position[:1] or (0,)
             raise _NotReal(error.found, (*within, index) if axis else (index, *within)) from None

@@ -6,7 +6,6 @@ use numpy::{
     PyUntypedArrayMethods,
 };
 use pyo3::exceptions::PyValueError;
-use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyMemoryView, PyWeakrefReference};
@@ -27,7 +26,7 @@ impl<'py> Floats<'py> {
     /// A copy that nobody else has. NumPy allocates it, because it asks for huge pages.
     pub fn owned(value: &Bound<'py, PyAny>, name: &str) -> PyResult<Self> {
         let owned = match Self::clean(value) {
-            Some(_) => Self(value.call_method0(intern!(value.py(), "copy"))?.cast_into()?),
+            Some(_) => Self(value.call_method0("copy")?.cast_into()?),
             None => Self::converted(value, name, true)?,
         };
         Ok(Self(read_only(owned.0)))
@@ -121,8 +120,7 @@ impl<'py> Floats<'py> {
             if holder.is_instance_of::<PyUntypedArray>() {
                 kept.pins.push(PyWeakrefReference::new(&holder)?.unbind());
             }
-            let (py, is_view) = (holder.py(), holder.is_instance_of::<PyMemoryView>());
-            let link = if is_view { intern!(py, "obj") } else { intern!(py, "base") };
+            let link = if holder.is_instance_of::<PyMemoryView>() { "obj" } else { "base" };
             let Some(next) = holder.getattr_opt(link)? else { break };
             holder = next;
         }
@@ -175,8 +173,8 @@ pub fn new_array<'py>(py: Python<'py>, values: &[f64]) -> PyResult<Bound<'py, Py
 
 /// The same numbers, which cannot be changed through the result.
 pub fn read_only_view<'py>(array: &Bound<'py, PyArrayDyn<f64>>) -> PyResult<Bound<'py, PyAny>> {
-    let view = array.call_method0(intern!(array.py(), "view"))?;
-    view.call_method1(intern!(array.py(), "setflags"), (false,))?;
+    let view = array.call_method0("view")?;
+    view.call_method1("setflags", (false,))?;
     Ok(view)
 }
 

@@ -3,10 +3,10 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use numpy::{IntoPyArray, PyArray1};
+use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyTuple};
-use pyo3::{IntoPyObjectExt, intern};
 use ufo_core::Error;
 use ufo_core::models::{self, Run, Task};
 
@@ -14,7 +14,7 @@ use crate::arguments::{count, number, number_or, size};
 use crate::arrays::{Floats, new_array};
 use crate::errors::OrRaise;
 use crate::labels::{labels, name_bad_cell, require_row_order};
-use crate::rows::{Rows, keyed_row};
+use crate::rows::{Rows, keyed_row, plain_row};
 use crate::shared::{HEAVY_BYTES, Shared};
 use crate::state::{new_bytes, save};
 
@@ -61,14 +61,12 @@ impl Model {
 
     /// `run` stays inside Rust, where a subclass's own methods would be passed over.
     fn refuse_overrides(this: &Bound<'_, Self>) -> PyResult<()> {
-        let py = this.py();
-        let (class, base) = (this.get_type(), py.get_type::<Self>());
-        let methods = [
-            (intern!(py, "update"), intern!(py, "update")),
-            (intern!(py, "predict"), intern!(py, "predict")),
-            (intern!(py, "predict_proba"), intern!(py, "_predict_proba")),
-        ];
-        for &(method, native) in &methods[..2 + usize::from(this.get().task == Task::Classifier)] {
+        let (class, base) = (this.get_type(), this.py().get_type::<Self>());
+        let proba = ("predict_proba", "_predict_proba");
+        let proba = (this.get().task == Task::Classifier).then_some(proba);
+        for (method, native) in
+            [("update", "update"), ("predict", "predict")].into_iter().chain(proba)
+        {
             if let Some(own) = class.getattr_opt(method)?
                 && !own.is(base.getattr(native)?)
             {
@@ -92,7 +90,10 @@ impl Model {
         T: numpy::Element + IntoPyObject<'py>,
     {
         let (py, dim) = (x.py(), self.dim.load(Relaxed));
-        let (rows, labels) = (Rows::new(x, dim)?, self.labels(x)?);
+        let (rows, labels) = match plain_row(x, dim) {
+            Some(row) => (Rows::One(row), None),
+            None => (Rows::new(x, dim)?, self.labels(x)?),
+        };
         let check = |model: &models::Model| {
             labels.as_ref().map_or(Ok(()), |labels| model.check_columns(labels))
         };
@@ -198,7 +199,11 @@ impl Model {
         y: &Bound<'_, PyAny>,
         weight: Option<&Bound<'_, PyAny>>,
     ) -> PyResult<()> {
-        let (row, labels) = (Rows::one(x, self.dim.load(Relaxed))?, self.labels(x)?);
+        let dim = self.dim.load(Relaxed);
+        let (row, labels) = match plain_row(x, dim) {
+            Some(row) => (row, None),
+            None => (Floats::vector(x, "x", dim)?.to_vec()?, self.labels(x)?),
+        };
         let (y, weight) = (number(y, "y")?, number_or(weight, "weight", 1.0)?);
         let learn = |model: &mut models::Model| model.update(&row, y, weight);
         let outcome = self

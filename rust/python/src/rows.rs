@@ -15,9 +15,6 @@ impl<'py> Rows<'py> {
     /// One row or a matrix, of `dim` columns.
     #[inline]
     pub fn new(x: &Bound<'py, PyAny>, dim: usize) -> PyResult<Self> {
-        if let Some(row) = plain_row(x, dim) {
-            return Ok(Self::One(row));
-        }
         let floats = Floats::new(x, "x")?;
         match *floats.shape() {
             [_, columns] if columns == dim => Ok(Self::Many(floats)),
@@ -26,16 +23,11 @@ impl<'py> Rows<'py> {
             _ => Err(floats.wrong_shape("x", &format!("({dim},) or (n, {dim})"))),
         }
     }
-
-    #[inline]
-    pub fn one(x: &Bound<'py, PyAny>, dim: usize) -> PyResult<Vec<f64>> {
-        plain_row(x, dim).map_or_else(|| Floats::vector(x, "x", dim)?.to_vec(), Ok)
-    }
 }
 
 /// A list or a tuple of `dim` floats or ints. NumPy would take longer over it than learning does.
 #[inline]
-fn plain_row(x: &Bound<'_, PyAny>, dim: usize) -> Option<Vec<f64>> {
+pub fn plain_row(x: &Bound<'_, PyAny>, dim: usize) -> Option<Vec<f64>> {
     let mut row = Vec::new();
     if let Ok(tuple) = x.cast_exact::<PyTuple>() {
         row.reserve_exact(dim);
