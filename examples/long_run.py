@@ -30,7 +30,7 @@ except KeyboardInterrupt as interrupt:
 regret = uf.regret(trace, stream(rounds), domain)
 print(f"{trace.rounds:,} rounds: total loss {trace.total_loss:,.1f}, regret {regret[-1]:.1f}")
 
-ax = uf.plot.regret(regret, every=trace.every, label="AutoUFO")
+ax = uf.plot.regret(regret, label="AutoUFO")
 ax.set_xscale("log")
 Path("figures").mkdir(exist_ok=True)
 ax.figure.savefig("figures/long_run.png")

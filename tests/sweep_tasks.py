@@ -40,4 +40,4 @@ def sweep(executor=None):
     """The rows, in a form that compares bit for bit."""
     problems = {"regression": regression, "stream": stream, "fragile": fragile}
     rows = uf.sweep({"auto": auto, "twin": twin}, problems, [0, 1], every=100, executor=executor)
-    return [row | {"seconds": None, "regret": np.asarray(row["regret"]).tolist()} for row in rows]
+    return [{key: np.asarray(row[key]).tolist() for key in row} | {"seconds": 0} for row in rows]

@@ -8,7 +8,7 @@ import pytest
 import conic
 import ufo_fast as uf
 from processes import run_python
-from ufo_fast.hindsight import interior
+from ufo_fast.hindsight import first_order, interior
 
 REGRESSIONS = ["Squared", "Absolute", "Huber", "Quantile"]
 LOSSES = ["Linear", "Quadratic", *REGRESSIONS, "Logistic", "Hinge", "LogWealth"]
@@ -180,8 +180,11 @@ def test_no_solver_package_is_needed():
 @pytest.mark.parametrize("name", LOSSES[2:])
 def test_an_unconverged_answer_is_refused(name, monkeypatch):
     monkeypatch.setattr(interior.Path, "advance", lambda self, x, step, mu: x)
-    with pytest.raises(RuntimeError, match="not found"):
-        uf.best_in_hindsight(problem(name), DOMAINS["tight box"]())
+    monkeypatch.setattr(first_order, "descend", lambda bracket, patience: None)
+    monkeypatch.setattr(first_order, "cut_ellipsoids", lambda bracket: None)
+    for domain in DOMAINS["tight box"](), Projection(DOMAINS["tight box"]()):
+        with pytest.raises(RuntimeError, match="not found"):
+            uf.best_in_hindsight(problem(name), domain)
 
 
 @pytest.mark.parametrize("bounds", [(-2.0, -1.0), (-1.0, 0.0), (-1.0, -1.0)])
@@ -201,7 +204,7 @@ def test_log_wealth_on_a_ball_that_only_touches_solvency_is_refused():
 def test_bad_arguments_are_named():
     with pytest.raises(ValueError, match="dimension 3, got 4"):
         uf.best_in_hindsight(problem("Linear"), uf.Ball(3))
-    with pytest.raises(TypeError, match="losses must come from"):
+    with pytest.raises(TypeError, match="losses must have"):
         uf.best_in_hindsight(np.ones((5, 3)), uf.Ball(3))
     with pytest.raises(TypeError, match="domain must be"):
         uf.best_in_hindsight(problem("Linear"), 4)
@@ -264,13 +267,20 @@ def test_regret_refuses_losses_of_another_length(running):
 
 @pytest.mark.parametrize("size", [1e3, 1e9, 1e15])
 @pytest.mark.parametrize("target", [0.0, 0.3])
-def test_a_flat_direction_in_a_vast_box_is_never_wrong_in_silence(size, target):
+def test_a_flat_direction_in_a_vast_box_costs_no_digits(size, target):
     losses, box = uf.losses.Absolute([[1, 2, -0.7]], [target]), uf.Box(-size, 2 * size, 3)
-    if target and size > 1e3:
-        with pytest.warns(RuntimeWarning, match="known only to within"):
-            uf.best_in_hindsight(losses, box)
-    else:
-        assert uf.best_in_hindsight(losses, box).total_loss < 1e-9
+    for domain in box, uf.Ball(3, size, [size / 2, 0, size / 3]):
+        best = uf.best_in_hindsight(losses, domain)
+        assert total(losses, best.action) < 1e-9 and best.gap < 1e-9
+
+
+@pytest.mark.parametrize("size", [1e9, 1e15])
+@pytest.mark.parametrize("name", [*REGRESSIONS, "Logistic", "Hinge"])
+def test_repeated_columns_in_a_vast_lopsided_box_give_the_same_optimum(name, size):
+    losses = problem(name, noise=1.0, spoil=lambda X: X[:, [0, 0, 1, 1]] * [1, -3, 1, -0.7])
+    expected = uf.best_in_hindsight(losses, DOMAINS["wide ball"]()).total_loss
+    best = uf.best_in_hindsight(losses, uf.Box(-20, size, dim=4))
+    assert best.total_loss == pytest.approx(expected, rel=1e-10)
 
 
 def test_losses_that_vanish_at_the_origin_bring_no_warning_or_overflow():
@@ -278,3 +288,128 @@ def test_losses_that_vanish_at_the_origin_bring_no_warning_or_overflow():
     assert uf.best_in_hindsight([bowl, tilt], uf.Ball(2)).total_loss == pytest.approx(-0.3125)
     kinks = uf.losses.Absolute(np.random.default_rng(0).normal(size=(40, 3)), np.zeros(40))
     assert uf.best_in_hindsight(kinks, uf.Box(1e-300, 1, dim=3)).total_loss < 1e-20
+
+
+def test_a_generator_that_was_used_up_is_refused():
+    chunks = (problem("Linear") for _ in range(2))
+    uf.SOGD(uf.Ball(4)).run(chunks)
+    with pytest.raises(ValueError, match="used up"):
+        uf.best_in_hindsight(chunks, uf.Ball(4))
+
+
+class Projection:
+    """A domain with nothing to offer but its projection, as a new kind of domain starts out."""
+
+    def __init__(self, domain):
+        for member in "dim", "center", "diameter", "project":
+            setattr(self, member, getattr(domain, member))
+
+
+class Opaque:
+    """Losses with nothing to offer but values and gradients."""
+
+    def __init__(self, losses):
+        self.value, self.gradient, self.rounds = losses.value, losses.gradient, len(losses)
+
+    def __len__(self):
+        return self.rounds
+
+
+def assert_is_proven(best, expected):
+    assert best.total_loss == pytest.approx(expected.total_loss, rel=0, abs=1e-8)
+    assert best.total_loss - best.gap <= expected.total_loss + 1e-12 and 0 <= best.gap < 1e-8
+
+
+@pytest.mark.parametrize("domain", ["wide ball", "off-centre ball", "pinned box", "simplex"])
+@pytest.mark.parametrize("name", LOSSES)
+def test_a_projection_is_all_that_a_domain_needs(name, domain):
+    losses, domain = problem(name), DOMAINS[domain]()
+    best = uf.best_in_hindsight(losses, Projection(domain))
+    assert domain.contains(best.action)
+    assert_is_proven(best, uf.best_in_hindsight(losses, domain))
+
+
+@pytest.mark.parametrize("name", ["Squared", "Absolute", "LogWealth"])
+def test_values_and_gradients_are_all_that_losses_need(name):
+    losses, domain = problem(name, 8), uf.Simplex(4)
+    best = uf.best_in_hindsight([losses[:3], Opaque(losses[3:])], domain)
+    assert_is_proven(best, uf.best_in_hindsight(losses, domain))
+
+
+@pytest.mark.parametrize(
+    ("method", "answer", "message"),
+    [
+        ("value", lambda: np.nan, "row 5: the loss must be finite"),
+        ("gradient", lambda: [1.0], r"row 5: the gradient must have shape \(4,\)"),
+        ("gradient", lambda: 1 / 0, "in row 5"),
+    ],
+)
+def test_a_bad_answer_from_own_losses_is_named_by_its_row(method, answer, message):
+    losses = problem("Squared", 3)
+    own, right = Opaque(losses), getattr(losses, method)
+    setattr(own, method, lambda t, x: answer() if t == 2 else right(t, x))
+    with pytest.raises((ValueError, ZeroDivisionError), match=message):
+        uf.best_in_hindsight([losses, own], uf.Ball(4))
+
+
+def test_own_losses_with_false_gradients_get_no_proof():
+    losses = problem("Squared", 8)
+    own = Opaque(losses)
+    own.gradient = lambda t, x: losses.gradient(t, x) / 10
+    with pytest.raises(ValueError, match="convex"):
+        uf.best_in_hindsight(own, uf.Ball(4))
+
+
+@pytest.mark.parametrize("l2", [0.0, 0.05])
+@pytest.mark.parametrize("name", ["Absolute", "Hinge"])
+def test_a_few_rows_in_a_wide_ball_are_solved_in_their_span(name, l2, monkeypatch):
+    widths, triangle = [], interior.triangle
+    monkeypatch.setattr(interior, "triangle", lambda A: widths.append(A[0].shape[1]) or triangle(A))
+    losses = problem(name, 5, l2=l2, truth=np.ones(40))
+    assert_agrees_with_clarabel(losses, uf.Ball(40, 0.2, np.linspace(-0.1, 0.1, 40)))
+    assert widths[-1] == 5 + bool(l2)
+
+
+def test_one_row_chunks_are_factorised_in_batches(monkeypatch):
+    losses, factorised, qr = problem("Squared", 600), [], np.linalg.qr
+    monkeypatch.setattr(np.linalg, "qr", lambda A, mode: factorised.append(A) or qr(A, mode))
+    best = uf.best_in_hindsight((losses[t : t + 1] for t in range(600)), uf.Ball(4))
+    assert len(factorised) == 3
+    assert best.total_loss == pytest.approx(np.linalg.lstsq(losses.X, losses.y)[1][0])
+
+
+def test_regret_in_each_round_of_a_stream_keeps_no_rows_in_memory():
+    def chunks():  # 8 MB in all
+        return (problem("Squared", 200, truth=np.ones(50), seed=seed) for seed in range(100))
+
+    domain = uf.Ball(50, 10.0)
+    trace = uf.SOGD(domain).run(chunks())
+    tracemalloc.start()
+    regret = uf.regret(trace, chunks(), domain)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2e6
+    assert regret == pytest.approx(uf.regret(trace, list(chunks()), domain))
+
+
+@pytest.mark.parametrize("wrap", [lambda losses: losses, Opaque])
+def test_regret_against_a_path_or_a_point(wrap):
+    domain, losses = uf.Box(-1, 1, dim=1), uf.losses.Linear([[1.0], [-2.0], [4.0]])
+    trace, chunks = (
+        uf.Trace(3, 30.0, np.array([10.0, 20.0]), 2),
+        [wrap(losses[:1]), wrap(losses[1:])],
+    )
+    for comparator, expected in [
+        ([[-1], [1], [0.5]], [13, 31]),
+        ([-1, 1, 0.5], [13, 31]),
+        ([1], [11, 27]),
+    ]:
+        assert uf.regret(trace, chunks, domain, comparator=comparator).tolist() == expected
+    for options, message in [
+        (dict(comparator=[0, 0]), "shape"),
+        (dict(comparator=[0, 1.1, 0]), "row 1: .* in the domain"),
+        (dict(comparator=[0, 0, np.nan]), "row 2"),
+        (dict(comparator=[0], running=True), "no comparator"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            uf.regret(trace, chunks, domain, **options)

@@ -101,5 +101,4 @@ def test_only_play_takes_losses_with_a_formula_of_their_own():
     assert uf.play(uf.SOGD(domain), losses).total_loss == 5
     with pytest.raises(TypeError, match="override value"):
         uf.SOGD(domain).run(losses)
-    with pytest.raises(TypeError, match="override value"):
-        uf.best_in_hindsight(losses, domain)
+    assert uf.best_in_hindsight(losses, domain).total_loss == 4

@@ -1,13 +1,18 @@
 """The figures hold the numbers that they were given."""
 
+import pickle
+
 import matplotlib
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from matplotlib import pyplot
 
 import ufo_fast as uf
 from learners import make_domain, make_losses
+from sweep_tasks import auto, fragile
 
 
 @pytest.fixture(autouse=True)
@@ -90,3 +95,72 @@ def test_what_was_not_recorded_is_asked_for(name):
     with pytest.raises(ValueError, match=f"record_{name}=True"):
         getattr(uf.plot, name)(trace)
     assert pyplot.get_fignums() == []
+
+
+@pytest.mark.parametrize(
+    ("change", "rounds"),
+    [
+        (lambda curve: curve, [1000, 2000, 2500]),
+        (lambda curve: np.maximum(curve / 2, 0), [1000, 2000, 2500]),
+        (lambda curve: curve[1:], [2000, 2500]),
+        (lambda curve: pickle.loads(pickle.dumps(curve)), [1000, 2000, 2500]),
+    ],
+)
+def test_a_curve_from_regret_is_drawn_at_its_true_rounds(change, rounds):
+    domain, losses = uf.Ball(2), make_losses(2500, 2)
+    curve = change(uf.regret(uf.SOGD(domain).run(losses, every=1000), losses, domain))
+    assert type(curve.max()) is type(curve[-1]) is np.float64
+    for options in {}, {"every": 1000}:
+        assert np.array_equal(
+            uf.plot.regret(curve, **options).lines[0].get_xydata(), np.c_[rounds, curve]
+        )
+
+
+def test_labels_are_shown_as_typed():
+    labels = ["$A_% $B", "_mine", r"\$5 or $6"]
+    trace = uf.SOGD(uf.Ball(3)).run(make_losses(5, 3), record_actions=True)
+    _, one_by_one = pyplot.subplots()
+    for label in labels:
+        uf.plot.regret([1.0, 2.0], one_by_one, label=label)
+    from_rows = uf.plot.regret([row(label, [1, 2, 3]) for label in labels])
+    for ax in one_by_one, from_rows, uf.plot.actions(trace, labels=labels):
+        assert legend(ax) == labels
+        ax.figure.draw_without_rendering()
+    from_rows.legend(loc="upper left")
+    from_rows.figure.draw_without_rendering()
+
+
+def test_the_users_own_line_keeps_its_formula_in_the_legend():
+    _, ax = pyplot.subplots()
+    ax.plot([1, 2], label=r"$\sqrt{T}$")
+    texts = uf.plot.regret([1.0, 2.0], ax, label="a").get_legend().get_texts()
+    assert {text.get_text(): text.get_parse_math() for text in texts} == {
+        "a": False,
+        r"$\sqrt{T}$": True,
+    }
+
+
+@pytest.mark.parametrize("container", [list, pd.DataFrame, pl.DataFrame, pa.Table.from_pylist])
+@pytest.mark.parametrize("seeds", [[0, 1], [1, 0]])
+def test_a_sweeps_rows_are_drawn_from_any_frame(container, seeds):
+    rows = uf.sweep({"auto": auto}, {"fragile": fragile}, seeds, every=100)
+    good = rows[seeds.index(0)]
+    for plot, heights in (uf.plot.regret, good["regret"]), (uf.plot.loss, good["losses"].cumsum()):
+        with pytest.warns(UserWarning, match="1 of 2 rows"):
+            (line,) = plot(container(rows)).lines
+        assert np.array_equal(line.get_xydata(), np.c_[[100, 200, 250], heights])
+
+
+def test_the_loss_of_a_trace_is_cumulative():
+    ax = uf.plot.loss(uf.Trace(5, 7.0, np.array([1.0, 2.0, 4.0]), every=2), label="mine")
+    assert (ax.lines[0].get_xydata().tolist(), legend(ax)) == ([[2, 1], [4, 3], [5, 7]], ["mine"])
+    with pytest.raises(TypeError, match="rows or a Trace"):
+        uf.plot.loss([1.0, 2.0])
+
+
+@pytest.mark.parametrize(("first", "scale"), [(1, "log"), (-1e-20, "log"), (-1, "linear")])
+def test_geometric_blocks_get_logarithmic_axes_that_hide_nothing(first, scale):
+    ax = uf.plot.regret([first, *range(1, 14)], every="log")
+    assert ax.lines[0].get_xdata().tolist() == [*range(1, 11), 12, 14, 16, 18]
+    assert (ax.get_xscale(), ax.get_yscale()) == ("log", scale)
+    assert ax.get_ylim()[0] == 0.5 or scale == "linear"

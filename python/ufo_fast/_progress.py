@@ -12,7 +12,15 @@ def progress_bar(enabled: bool, total: int | None, unit: str) -> Iterator[Callab
         return
     try:
         from tqdm.auto import tqdm
+        from tqdm.std import TqdmDefaultWriteLock
     except ImportError as error:
         raise ImportError("progress=True needs tqdm: pip install 'ufo-fast[progress]'") from error
-    with tqdm(total=total, unit=unit, unit_scale=total is None or total >= 1000) as bar:
+
+    class Bar(tqdm):  # type: ignore[misc]
+        # tqdm's usual lock is also between processes, and making it fixes their start method.
+        _lock = TqdmDefaultWriteLock.th_lock
+        monitor_interval = 0  # Its monitor is a thread that would outlive the call.
+
+    scaled = total is None or total >= 1000
+    with Bar(total=total, unit=unit, unit_scale=scaled, miniters=1) as bar:
         yield bar.update

@@ -4,19 +4,25 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ufo_fast._arrays import Array
+from ufo_fast._blocks import Every, Rounds, block_ends, checked_every, first_ends
 from ufo_fast._core import as_float_array
+from ufo_fast.curve import Curve
 from ufo_fast.trace import Trace
 
 if TYPE_CHECKING:
+    from matplotlib.artist import Artist
     from matplotlib.axes import Axes
 
-__all__ = ["actions", "regret", "weights"]
+__all__ = ["actions", "loss", "regret", "weights"]
 
 _LONGEST_LEGEND = 10
+_typed_labels: "WeakKeyDictionary[Artist, str]" = WeakKeyDictionary()
 
 
 def regret(
@@ -24,49 +30,56 @@ def regret(
     ax: "Axes | None" = None,
     *,
     problem: str | None = None,
-    every: int = 1,
+    every: Every = 1,
     label: str | None = None,
 ) -> "Axes":
-    """Regret against rounds, from a sweep's rows (a list or a pandas frame) or from one curve.
+    """Regret against rounds, from a sweep's rows (a list or a frame) or from one curve.
 
     Rows give a line for each learner and problem: the mean over seeds, in a band from the least to
     the greatest. `problem` picks one problem. Rows with no curve are left out, with a warning.
-    A lone curve from `uf.regret` takes its trace's `every`, and a `label`.
+    A lone curve takes a `label`. One from `uf.regret` knows its rounds, and any other takes
+    `every`. Blocks made by `every="log"` are drawn on logarithmic axes.
     """
-    if hasattr(results, "columns"):
-        results = results.to_dict("records")
-    if isinstance(results, Iterable) and not isinstance(results, np.ndarray):
-        results = list(results)
-    if isinstance(results, list) and results and isinstance(results[0], Mapping):
-        groups = _groups(results, problem)
-        ax = _axes(ax, "regret")
-        for name, rows in groups.items():
-            rounds, curves = _aligned(rows, every)
-            (line,) = ax.plot(rounds, curves.mean(0), label=name)
-            if len(curves) > 1:
-                band = curves.min(0), curves.max(0)
-                ax.fill_between(rounds, *band, color=line.get_color(), alpha=0.2, linewidth=0)
-        ax.legend()
-        return ax
+    results = _listed(results)
+    if _are_rows(results):
+        groups = _groups(results, problem, "regret")
+        lines = {
+            name: [_curve(row["regret"], row, every) for row in rows]
+            for name, rows in groups.items()
+        }
+        return _draw(lines, ax, "regret")
+    return _draw({label: [_curve(results, {}, every)]}, ax, "regret")
 
-    curve = as_float_array(results, "results")
-    if curve.ndim != 1:
-        raise ValueError(f"results must be a sweep's rows or one curve, got shape {curve.shape}")
-    ax = _axes(ax, "regret")
-    ax.plot(every * np.arange(1, len(curve) + 1), curve, label=label)
-    if label is not None:
-        ax.legend()
-    return ax
+
+def loss(
+    results: Any, ax: "Axes | None" = None, *, problem: str | None = None, label: str | None = None
+) -> "Axes":
+    """Cumulative loss against rounds, from a sweep's rows as in `regret`, or from one `Trace`."""
+    results = _listed(results)
+    groups: Mapping[Any, list[Any]]
+    if isinstance(results, Trace):
+        groups = {label: [vars(results)]}
+    elif _are_rows(results):
+        groups = _groups(results, problem, "losses")
+    else:
+        raise TypeError(f"results must be a sweep's rows or a Trace, got {type(results).__name__}")
+    lines = {
+        name: [_curve(np.cumsum(np.asarray(row["losses"])), row, 1) for row in rows]
+        for name, rows in groups.items()
+    }
+    return _draw(lines, ax, "cumulative loss")
 
 
 def weights(trace: Trace, ax: "Axes | None" = None) -> "Axes":
     """Each family of experts' share of the weight, from a run with `record_weights=True`."""
     shares = _recorded(trace, "weights")
-    ax = _axes(ax, "weight")
-    ax.stackplot(_block_starts(trace), shares.T, labels=trace.families or (), alpha=0.8)
+    ax = _axes(ax, "weight", trace.every)
+    areas = ax.stackplot(_block_starts(trace), shares.T, alpha=0.8)
     ax.set_ylim(0, 1)
     ax.margins(x=0)
-    ax.legend()
+    for area, family in zip(areas, trace.families or (), strict=False):
+        _label(area, family)
+    _legend(ax)
     return ax
 
 
@@ -79,47 +92,118 @@ def actions(
     names = [f"x[{i}]" for i in range(dim)] if labels is None else list(labels)
     if len(names) != dim:
         raise ValueError(f"labels must name {dim} coordinates, got {len(names)}")
-    ax = _axes(ax, "action")
-    for coordinate, name in zip(points.T, names, strict=True):
-        ax.plot(_block_starts(trace), coordinate, label=name)
+    ax = _axes(ax, "action", trace.every)
+    for line, name in zip(ax.plot(_block_starts(trace), points), names, strict=True):
+        _label(line, name)
     if labels is not None or dim <= _LONGEST_LEGEND:
-        ax.legend(loc="upper left", bbox_to_anchor=(1, 1))  # The lines fill the frame.
+        _legend(ax, loc="upper left", bbox_to_anchor=(1, 1))  # The lines fill the frame.
     return ax
 
 
-def _axes(ax: "Axes | None", quantity: str) -> "Axes":
+def _axes(ax: "Axes | None", quantity: str, every: Every | None = None) -> "Axes":
     if ax is None:
         from matplotlib import pyplot
 
         _, ax = pyplot.subplots(layout="constrained")
     ax.set(xlabel="round", ylabel=quantity)
+    if every == "log":
+        ax.set_xscale("log")
     return ax
 
 
-def _recorded(trace: Trace, name: str) -> NDArray[np.float64]:
+def _label(artist: "Artist", label: object) -> None:
+    """Name an artist for `_legend`, and safely for a legend that the user makes later."""
+    _typed_labels[artist] = str(label)
+    artist.set_label(str(label).replace("$", r"\$"))
+
+
+def _legend(ax: "Axes", **placement: Any) -> None:
+    """Matplotlib would read `$...$` as a formula, and leave out a label that starts with `_`."""
+    others = dict(zip(*ax.get_legend_handles_labels(), strict=True))
+    ours = {
+        artist: _typed_labels[artist] for artist in ax.get_children() if artist in _typed_labels
+    }
+    labels = ours | {artist: label for artist, label in others.items() if artist not in ours}
+    legend = ax.legend(list(labels), ["-"] * len(labels), **placement)
+    for text, (artist, label) in zip(legend.get_texts(), labels.items(), strict=True):
+        text.set_text(label)
+        if artist in ours:
+            text.set(parse_math=False, usetex=False)
+
+
+def _draw(lines: Mapping[Any, list[Curve]], ax: "Axes | None", quantity: str) -> "Axes":
+    """Each line is the mean of its curves, in a band from the least to the greatest."""
+    geometric = all(curve.every == "log" for curves in lines.values() for curve in curves)
+    ax = _axes(ax, quantity, "log" if geometric else None)
+    for name, curves in lines.items():
+        rounds, values = _aligned(curves)
+        (line,) = ax.plot(rounds, values.mean(0))
+        if len(values) > 1:
+            band = values.min(0), values.max(0)
+            ax.fill_between(rounds, *band, color=line.get_color(), alpha=0.2, linewidth=0)
+        if name is not None:
+            _label(line, name)
+    if None not in lines:
+        _legend(ax)
+    if geometric:
+        _scale_heights(ax)
+    return ax
+
+
+def _scale_heights(ax: "Axes") -> None:
+    """Logarithmic, unless that would hide a negative value of some line."""
+    heights = np.concatenate([np.asarray(line.get_ydata(), dtype=float) for line in ax.lines])
+    clear_of_rounding = heights[np.abs(heights) > 1e-12 * np.abs(heights).max(initial=0)]
+    if len(clear_of_rounding) and clear_of_rounding.min() > 0:
+        ax.set_yscale("log")
+        ax.set_ylim(bottom=clear_of_rounding.min() / 2, auto=None)
+    else:
+        ax.set_yscale("linear")
+
+
+def _recorded(trace: Trace, name: str) -> Array:
     if not isinstance(trace, Trace):
         raise TypeError(f"trace must be the Trace of a run, got {type(trace).__name__}")
-    values: NDArray[np.float64] | None = getattr(trace, name)
+    values: Array | None = getattr(trace, name)
     if values is None:
         raise ValueError(f"the trace has no {name}; run with record_{name}=True")
     return values
 
 
-def _block_starts(trace: Trace) -> NDArray[np.int64]:
-    return np.arange(1, trace.rounds + 1, trace.every)
+def _block_starts(trace: Trace) -> Rounds:
+    starts: Rounds = np.append(0, block_ends(trace.every, trace.rounds))[:-1] + 1
+    return starts
 
 
-def _groups(rows: list[Any], problem: str | None) -> dict[str, list[Any]]:
-    """The rows that have a curve, by the label of their line."""
+def _listed(results: Any) -> Any:
+    """A frame of Polars, pyarrow or pandas as its rows, and any other iterable as a list."""
+    if hasattr(results, "to_dicts"):
+        return results.to_dicts()
+    if hasattr(results, "to_pylist"):
+        return results.to_pylist()
+    if hasattr(results, "columns"):
+        return results.to_dict("records")
+    if isinstance(results, Mapping):
+        return [results]
+    is_array = isinstance(results, np.ndarray)
+    return list(results) if isinstance(results, Iterable) and not is_array else results
+
+
+def _are_rows(results: Any) -> bool:
+    return isinstance(results, list) and bool(results) and isinstance(results[0], Mapping)
+
+
+def _groups(rows: list[Any], problem: str | None, key: str) -> dict[str, list[Any]]:
+    """The rows that have a curve under `key`, by the label of their line."""
     chosen = [row for row in rows if problem is None or row["problem"] == problem]
     if not chosen:
         known = list(dict.fromkeys(row["problem"] for row in rows))
         raise ValueError(f"problem must be one of {known}, got {problem!r}")
-    missing = [row for row in chosen if not np.ndim(row["regret"])]
+    missing = [row for row in chosen if not np.ndim(row.get(key))]
     if missing:
         error = missing[0].get("error")
         reason = f"; the first failed with {error}" if isinstance(error, str) else ""
-        message = f"{len(missing)} of {len(chosen)} rows have no regret curve{reason}"
+        message = f"{len(missing)} of {len(chosen)} rows have no {key} curve{reason}"
         if len(missing) == len(chosen):
             raise ValueError(message)
         warnings.warn(message, stacklevel=3)
@@ -127,23 +211,32 @@ def _groups(rows: list[Any], problem: str | None) -> dict[str, list[Any]]:
     one_problem = len({row["problem"] for row in chosen}) == 1
     groups = defaultdict(list)
     for row in chosen:
-        if np.ndim(row["regret"]):
+        if np.ndim(row.get(key)):
             suffix = "" if one_problem else f" on {row['problem']}"
             groups[f"{row['learner']}{suffix}"].append(row)
     return groups
 
 
-def _aligned(rows: list[Any], every: int) -> tuple[NDArray[Any], NDArray[np.float64]]:
-    """Rounds, and each row's regret there. Seeds of different lengths end with the shortest."""
-    ends = [
-        np.minimum(
-            row.get("every", every) * np.arange(len(row["regret"]) + 1), row.get("rounds", np.inf)
-        )
-        for row in rows
-    ]
+def _curve(given: Any, row: Mapping[str, Any], every: Every) -> Curve:
+    """The values at their own rounds, or else at those that their row or `every` gives."""
+    values = as_float_array(given, "results")
+    if values.ndim != 1:
+        raise ValueError(f"results must be a sweep's rows or one curve, got shape {values.shape}")
+    if isinstance(given, Curve) and given.ends is not None:
+        return given
+    every = checked_every(row.get("every", every))
+    ends = row["ends"] if "ends" in row else first_ends(every, len(values))
+    return Curve.of(values, np.minimum(ends, row.get("rounds", ends)), every)
+
+
+def _aligned(curves: list[Curve]) -> tuple[NDArray[Any], Array]:
+    """Rounds, and each curve's value there. Seeds of different lengths end with the shortest."""
+    ends = [np.append(0, np.asarray(curve.ends)) for curve in curves]
     rounds = min(ends, key=lambda blocks: blocks[-1])[1:]
-    curves = [
-        np.interp(rounds, blocks, np.append(0.0, row["regret"]))
-        for blocks, row in zip(ends, rows, strict=True)
+    if len(curves) == 1:
+        return rounds, np.array(curves)
+    values = [
+        np.interp(rounds, blocks, np.append(0.0, curve))
+        for blocks, curve in zip(ends, curves, strict=True)
     ]
-    return rounds, np.array(curves)
+    return rounds, np.array(values)

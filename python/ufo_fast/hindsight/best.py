@@ -1,5 +1,6 @@
 """The best fixed action in hindsight."""
 
+import contextlib
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -7,13 +8,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from ufo_fast._arrays import Array
+from ufo_fast._chunks import Losses, is_stream
 from ufo_fast._core import Domain
-from ufo_fast.hindsight import interior
+from ufo_fast.hindsight import first_order, interior
 from ufo_fast.hindsight.matrices import DEPENDENT, column_lengths
-from ufo_fast.hindsight.regions import region_of
+from ufo_fast.hindsight.pieces import USED_UP, pieces_of
+from ufo_fast.hindsight.regions import WalledRegion, region_of
 from ufo_fast.hindsight.shapes import Square
-from ufo_fast.hindsight.total import Term, Total, chunks_in, within_float64
-from ufo_fast.losses import Loss
+from ufo_fast.hindsight.total import Term, Total, within_float64
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,16 +27,15 @@ class Best:
     gap: float
 
 
-def best_in_hindsight(losses: Loss | Iterable[Loss], domain: Domain) -> Best:
+def best_in_hindsight(losses: Losses | Iterable[Losses], domain: Domain) -> Best:
     """The fixed action in `domain` with the least total loss.
 
-    `losses` is one object from `ufo_fast.losses`, or any iterable of them, which is read once.
+    `losses` is one object of convex losses, or any iterable of them, which is read once.
     `Linear`, `Quadratic` and `Squared` chunks are summarised as they pass. The others are copied.
 
     `Linear` and `Quadratic` have closed forms, as has `Squared` if the domain holds a least-squares
-    fit; `gap` is then 0. The rest is solved by a barrier method, in about 50 steps of
-    O(n d^2 + d^3), and `gap` is its duality gap. It raises `RuntimeError` rather than return an
-    answer that has not converged.
+    fit; `gap` is then 0. The rest is solved by iteration, until `gap` is near rounding. It raises
+    `RuntimeError` rather than return an answer that has not converged.
 
     >>> import ufo_fast as uf
     >>> losses = uf.losses.Absolute([[1.0], [1.0], [1.0]], [0.1, 0.3, 5.0])
@@ -42,9 +43,12 @@ def best_in_hindsight(losses: Loss | Iterable[Loss], domain: Domain) -> Best:
     >>> best.action.round(9), round(best.total_loss, 9)
     (array([0.3]), 4.9)
     """
-    total = Total(region_of(domain))
-    for chunk in chunks_in(losses, domain.dim):
-        total.add(chunk)
+    total, empty = Total(region_of(domain)), True
+    for piece in pieces_of(losses, domain):
+        total.add(piece)
+        empty = False
+    if empty and is_stream(losses):
+        raise ValueError(f"losses gave no rounds; {USED_UP}")
     return solve(total)
 
 
@@ -53,7 +57,7 @@ def solve(total: Total) -> Best:
     with within_float64():
         action, gap = closed_form(total), 0.0
         if action is None:
-            action, gap = interior.minimise(total)
+            action, gap = search(total)
         action = domain.project(action)  # Only rounding can have left it outside.
         total_loss = total.value(action)
     if total_loss == math.inf:
@@ -61,10 +65,32 @@ def solve(total: Total) -> Best:
     return Best(action, total_loss, gap)
 
 
+def search(total: Total) -> tuple[Array, float]:
+    """Gradient steps are cheap, and are tried until they gain less than the sure method would."""
+    region, dim = total.region, total.region.domain.dim
+    smooth = all(shape.smooth for shape, _, _ in total.terms())
+    if isinstance(region, WalledRegion) and not total.opaque:
+        if smooth:
+            with contextlib.suppress(FloatingPointError):  # The barrier copes with wider ranges.
+                bracket = first_order.Bracket(total)
+                first_order.descend(bracket, patience=10 + dim)
+                if bracket.is_closed(first_order.LIMIT):
+                    return bracket.action, bracket.gap
+        return interior.minimise(total, region)
+    bracket = first_order.Bracket(total)
+    if smooth:
+        first_order.descend(bracket, patience=20 + dim**2)
+    if not bracket.is_closed(first_order.LIMIT):
+        first_order.cut_ellipsoids(bracket)
+    return bracket.answer()
+
+
 def closed_form(total: Total) -> Array | None:
     domain = total.region.domain
     if domain.diameter == 0:
         return domain.center
+    if total.opaque:
+        return None
     match total.terms():
         case []:
             return total.lowest(np.zeros(domain.dim))

@@ -1,31 +1,45 @@
 """Regret after each block of a run."""
 
-import copy
+import math
 from collections.abc import Iterable, Iterator
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ufo_fast._arrays import Array
-from ufo_fast._core import Domain
-from ufo_fast.hindsight.best import solve
-from ufo_fast.hindsight.regions import Region, region_of
-from ufo_fast.hindsight.total import Total, chunks_in
-from ufo_fast.losses import Loss
+from ufo_fast._blocks import block_ends
+from ufo_fast._chunks import Losses, checked_loss, is_built_in, is_stream
+from ufo_fast._core import Domain, as_float_array
+from ufo_fast._fingerprint import Fingerprint
+from ufo_fast._labels import labels, require_order
+from ufo_fast.curve import Curve
+from ufo_fast.hindsight.blocks import add_to_blocks, best_losses
+from ufo_fast.hindsight.pieces import USED_UP, Piece, pieces_of
+from ufo_fast.hindsight.regions import region_of
 from ufo_fast.trace import Trace
 
-LONG_BLOCK = 1000  # From this many rounds on, summarising a block costs less than keeping it.
+OTHER_LOSSES = (
+    "losses must be those that the trace played, and these differ; "
+    "a stream that is made again needs the same random numbers"
+)
 
 
 def regret(
-    trace: Trace, losses: Loss | Iterable[Loss], domain: Domain, *, running: bool = False
-) -> Array:
+    trace: Trace,
+    losses: Losses | Iterable[Losses],
+    domain: Domain,
+    *,
+    running: bool = False,
+    comparator: ArrayLike | None = None,
+) -> Curve:
     """Regret after each block of `trace`, against the whole run's best action in `domain`.
 
-    `losses` are those that the run played, and are read once. If `every` was 1,000 or more, a
-    generator of `Linear`, `Quadratic` or `Squared` chunks need not fit in memory.
+    `losses` must be those that the run played, or it is a `ValueError`. A generator of `Linear`,
+    `Quadratic` or `Squared` chunks need not fit in memory.
 
     With `running=True`, each value is against the best action for the rounds so far. That takes one
-    `best_in_hindsight` for each block, so choose `every` to leave a few hundred.
+    `best_in_hindsight` for each block, so leave a few hundred, as `every="log"` does.
+    A `comparator` takes the best action's place: an action of the domain for each round, or one.
 
     >>> import ufo_fast as uf
     >>> domain, losses = uf.Box(-1, 1, dim=1), uf.losses.Linear([[1.0], [-1.0], [-1.0]])
@@ -34,73 +48,75 @@ def regret(
     array([-1.  ,  1.  ,  1.59])
     >>> uf.regret(trace, losses, domain, running=True).round(2)
     array([1.  , 1.  , 1.59])
+    >>> uf.regret(trace, losses, domain, comparator=[[-1.0], [1.0], [1.0]]).round(2)
+    array([1.  , 3.  , 3.59])
     """
     if not isinstance(trace, Trace):
         raise TypeError(f"trace must be the Trace of a run, got {type(trace).__name__}")
     region = region_of(domain)
-    chunks = exactly(trace.rounds, chunks_in(losses, domain.dim))
-    if running:
-        regrets: Array = np.cumsum(trace.losses) - running_best(chunks, region, trace)
-        return regrets
-    if isinstance(losses, Loss):
-        return np.cumsum(trace.losses - best_by_rows(list(chunks), region, trace))
-    if trace.every < LONG_BLOCK:
-        kept = [copy.deepcopy(chunk) for chunk in chunks]  # A generator may reuse its arrays.
-        return np.cumsum(trace.losses - best_by_rows(kept, region, trace))
-    return np.cumsum(trace.losses - best_by_blocks(chunks, region, trace))
+    pieces = as_played(trace, pieces_of(losses, domain))
+    ends = block_ends(trace.every, trace.rounds)
+    if comparator is None:
+        with best_losses(region, trace.every, running, is_stream(losses)) as best:
+            for piece in pieces:
+                best.add(piece)
+            compared = best.finish()
+    elif running:
+        raise ValueError("running=True compares with the best actions, so it takes no comparator")
+    else:
+        path, compared = checked_path(comparator, trace.rounds, domain), np.zeros(len(ends))
+        for piece in pieces:
+            values = piece.values(path) if path.ndim == 1 else values_along(path, piece)
+            add_to_blocks(compared, ends, piece.row, values)
+    return Curve.of(np.cumsum(trace.losses - compared), ends, trace.every)
 
 
-def running_best(chunks: Iterable[Loss], region: Region, trace: Trace) -> Array:
-    """The least total loss up to the end of each block."""
-    total, least = Total(region), []
-    for piece, ends_block in pieces(chunks, trace):
-        total.add(piece)
-        if ends_block:
-            least.append(solve(total).total_loss)
-    return np.array(least)
+def checked_path(comparator: ArrayLike, rounds: int, domain: Domain) -> Array:
+    known = getattr(domain, "_column_labels", None)
+    require_order(labels(comparator), known, "comparator", "the domain")
+    path, dim = as_float_array(comparator, "comparator"), domain.dim
+    if dim == 1 and path.shape in ((rounds,), ()):
+        path = path[..., None]
+    if path.shape not in ((rounds, dim), (dim,)):
+        raise ValueError(
+            f"comparator must have shape {(rounds, dim)} or {(dim,)}, got {path.shape}"
+        )
+    for row, action in enumerate(np.atleast_2d(path)):
+        if not (np.isfinite(action).all() and is_within(domain, action)):
+            raise ValueError(f"row {row}: comparator must be in the domain, got {action}")
+    return path
 
 
-def best_by_rows(chunks: list[Loss], region: Region, trace: Trace) -> Array:
-    """The best action's loss in each block, from a second pass over the rows."""
-    total = Total(region)
-    for chunk in chunks:
-        total.add(chunk)
-    action = solve(total).action
-    values = np.concatenate([np.empty(0), *(chunk.values(action) for chunk in chunks)])
-    return np.add.reduceat(values, np.arange(0, trace.rounds, trace.every))
+def is_within(domain: Domain, action: Array) -> bool:
+    """To the precision of float32, which is about that of a projection by a solver too."""
+    if domain.contains(action):
+        return True
+    size = domain.diameter + np.linalg.norm(action)
+    return bool(np.linalg.norm(action - domain.project(action)) <= 1e-6 * size)
 
 
-def best_by_blocks(chunks: Iterable[Loss], region: Region, trace: Trace) -> Array:
-    """The best action's loss in each block, from a summary of each."""
-    total, blocks = Total(region), [Total(region)]
-    for piece, ends_block in pieces(chunks, trace):
-        total.add(piece)
-        blocks[-1].add(piece)
-        if ends_block:
-            blocks.append(Total(region))
-    action = solve(total).action
-    return np.array([block.value(action) for block in blocks[:-1]])
+def values_along(path: Array, piece: Piece) -> Array:
+    return piece.each(lambda t: checked_loss(piece.chunk.value(t, path[piece.row + t].copy())))
 
 
-def pieces(chunks: Iterable[Loss], trace: Trace) -> Iterator[tuple[Loss, bool]]:
-    """The chunks, cut where blocks end, and whether each piece ends one."""
-    played = 0
-    for chunk in chunks:
-        start = 0
-        while start < len(chunk):
-            piece = chunk[start : start + trace.every - played % trace.every]
-            start, played = start + len(piece), played + len(piece)
-            yield piece, played % trace.every == 0 or played == trace.rounds
-
-
-def exactly(rounds: int, chunks: Iterable[Loss]) -> Iterator[Loss]:
-    """The chunks, which must have this many rows in all."""
-    seen = 0
-    for chunk in chunks:
-        seen += len(chunk)
-        if seen > rounds:
-            raise ValueError(f"losses must have the trace's {rounds} rounds, got at least {seen}")
-        yield chunk
-    if seen < rounds:
-        hint = "" if seen else "; a generator that the run used up must be made again"
-        raise ValueError(f"losses must have the trace's {rounds} rounds, got {seen}{hint}")
+def as_played(trace: Trace, pieces: Iterable[Piece]) -> Iterator[Piece]:
+    """The pieces, which must be the trace's in number and, as far as it knows them, in kind."""
+    seen, fingerprint = 0, Fingerprint()
+    for piece in pieces:
+        if (seen := piece.end) > trace.rounds:
+            expected = f"losses must have the trace's {trace.rounds} rounds"
+            raise ValueError(f"{expected}, got at least {seen}")
+        if is_built_in(piece.chunk):
+            fingerprint = fingerprint.plus(piece.chunk, piece.first, piece.stop)
+        if (sample := getattr(trace, "_sample", None)) and piece.row <= sample[0] < piece.end:
+            row, action, loss = sample
+            if not math.isclose(
+                piece.between(row, row + 1).values(action)[0], loss, abs_tol=1e-12, rel_tol=1e-5
+            ):
+                raise ValueError(OTHER_LOSSES)
+        yield piece
+    if seen < trace.rounds:
+        hint = "" if seen else f"; {USED_UP}"
+        raise ValueError(f"losses must have the trace's {trace.rounds} rounds, got {seen}{hint}")
+    if getattr(trace, "fingerprint", None) not in (None, fingerprint.digest()):
+        raise ValueError(OTHER_LOSSES)

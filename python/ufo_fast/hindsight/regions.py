@@ -1,4 +1,4 @@
-"""What the solver needs to know of a domain."""
+"""What the solvers need to know of a domain."""
 
 from abc import ABC, abstractmethod
 
@@ -6,17 +6,45 @@ import numpy as np
 
 from ufo_fast._arrays import Array
 from ufo_fast._core import Ball, Box, Domain, Simplex
+from ufo_fast.hindsight.matrices import length
 
 
-class Region(ABC):
-    """A domain with a logarithmic barrier. `reach` bounds each coordinate's magnitude."""
+class Region:
+    """Any domain, known by its projection. `reach` bounds each coordinate's magnitude."""
 
-    def __init__(self, domain: Domain, reach: Array) -> None:
-        self.domain, self.reach = domain, reach
+    def __init__(self, domain: Domain, reach: Array | None = None) -> None:
+        self.domain = domain
+        self.reach = np.abs(domain.center) + domain.diameter if reach is None else reach
+
+    def lowest(self, slope: Array) -> Array | None:
+        """A point with the least slope.x, if there is a formula for it."""
+        return None
+
+    def greatest_fall(self, x: Array, slope: Array) -> float:
+        """An upper bound on slope.(x - u) over the domain, which is 0 if x is a lowest point."""
+        if not slope.any():
+            return 0.0
+        if (lowest := self.lowest(slope)) is not None:
+            return float(slope @ (x - lowest))
+        # The domain lies behind the plane through p that faces the point which was projected.
+        p = self.domain.project(x - self.domain.diameter * (slope / length(slope)))
+        return float(slope @ (x - p)) + length(slope) * length(x - p)
+
+
+class WalledRegion(Region, ABC):
+    """A domain with a logarithmic barrier, which is finite at its centre."""
 
     @abstractmethod
     def lowest(self, slope: Array) -> Array:
         """A point with the least slope.x."""
+
+    def near(self, x: Array, distance: float) -> "WalledRegion":
+        """A part of the domain, about this far around its point x."""
+        return self
+
+    def spanned_by(self, directions: Array) -> "WalledRegion":
+        """A part of fewer dimensions with the same best action, if the losses vary only so."""
+        return self
 
     @abstractmethod
     def slacks(self, x: Array) -> Array:
@@ -27,22 +55,31 @@ class Region(ABC):
         """The barrier's gradient."""
 
     @abstractmethod
-    def barrier_root(self, x: Array) -> Array:
-        """A matrix R such that R'R is the barrier's Hessian."""
+    def barrier_root(self, x: Array, moves: Array) -> Array:
+        """A matrix R such that R'R is the barrier's Hessian along these moves."""
 
     @abstractmethod
     def moves(self, x: Array) -> Array:
         """Columns that span the directions in which x can move."""
 
 
-class BallRegion(Region):
-    def __init__(self, ball: Ball) -> None:
-        self.center, self.radius = ball.center, ball.radius
+class BallRegion(WalledRegion):
+    def __init__(self, ball: Ball, basis: Array | None = None) -> None:
+        self.center, self.radius, self.basis = ball.center, ball.radius, basis
         super().__init__(ball, np.abs(self.center) + self.radius)
 
     def lowest(self, slope: Array) -> Array:
-        length = float(np.hypot.reduce(slope, initial=0.0))
-        return self.center - self.radius * (slope / length) if length else self.center
+        return self.center - self.radius * (slope / length(slope)) if slope.any() else self.center
+
+    def near(self, x: Array, distance: float) -> WalledRegion:
+        if distance >= self.radius:
+            return self
+        centers = Ball(len(x), self.radius - distance, self.center)
+        return BallRegion(Ball(len(x), distance, centers.project(x)))
+
+    def spanned_by(self, directions: Array) -> WalledRegion:
+        dim = len(self.center)
+        return BallRegion(Ball(dim, self.radius, self.center), np.linalg.qr(directions.T)[0])
 
     def slacks(self, x: Array) -> Array:
         offset = (x - self.center) / self.radius
@@ -51,15 +88,15 @@ class BallRegion(Region):
     def barrier_slope(self, x: Array) -> Array:
         return (x - self.center) / self.radius * (2 / self.radius / self.slacks(x))
 
-    def barrier_root(self, x: Array) -> Array:
+    def barrier_root(self, x: Array, moves: Array) -> Array:
         stiffness = np.sqrt(2 / self.slacks(x)) / self.radius
-        return np.vstack([self.barrier_slope(x), stiffness * np.eye(len(x))])
+        return np.vstack([self.barrier_slope(x) @ moves, stiffness * np.eye(moves.shape[1])])
 
     def moves(self, x: Array) -> Array:
-        return np.eye(len(x))
+        return np.eye(len(x)) if self.basis is None else self.basis
 
 
-class BoxRegion(Region):
+class BoxRegion(WalledRegion):
     def __init__(self, box: Box) -> None:
         self.lower, self.upper = box.lower, box.upper
         super().__init__(box, np.maximum(-self.lower, self.upper))
@@ -67,6 +104,9 @@ class BoxRegion(Region):
 
     def lowest(self, slope: Array) -> Array:
         return np.select([slope > 0, slope < 0], [self.lower, self.upper], self.domain.center)
+
+    def near(self, x: Array, distance: float) -> WalledRegion:
+        return BoxRegion(Box(*np.clip([x - distance, x + distance], self.lower, self.upper)))
 
     def slacks(self, x: Array) -> Array:
         return np.array([x - self.lower, self.upper - x])[:, self.free]
@@ -76,16 +116,15 @@ class BoxRegion(Region):
         slope[self.free] = (pushes[1] - pushes[0]) / pushes.size
         return slope
 
-    def barrier_root(self, x: Array) -> Array:
+    def barrier_root(self, x: Array, moves: Array) -> Array:
         pushes = 1 / self.slacks(x)
-        root: Array = (self.moves(x) * np.hypot(*pushes)).T / np.sqrt(pushes.size)
-        return root
+        return np.diag(np.hypot(*pushes) / np.sqrt(pushes.size))
 
     def moves(self, x: Array) -> Array:
         return np.eye(len(x))[:, self.free]
 
 
-class SimplexRegion(Region):
+class SimplexRegion(WalledRegion):
     def __init__(self, simplex: Simplex) -> None:
         super().__init__(simplex, np.ones(simplex.dim))
 
@@ -100,8 +139,9 @@ class SimplexRegion(Region):
     def barrier_slope(self, x: Array) -> Array:
         return -1 / (x * len(x))
 
-    def barrier_root(self, x: Array) -> Array:
-        return np.diag(1 / (x * np.sqrt(len(x))))
+    def barrier_root(self, x: Array, moves: Array) -> Array:
+        root: Array = moves / (x * np.sqrt(len(x)))[:, None]
+        return root
 
     def moves(self, x: Array) -> Array:
         # The largest weight takes up the change, as it is the farthest from its wall.
@@ -118,4 +158,6 @@ def region_of(domain: Domain) -> Region:
             return BoxRegion(domain)
         case Simplex():
             return SimplexRegion(domain)
-    raise TypeError(f"domain must be a Ball, Box or Simplex, got {type(domain).__name__}")
+    if not all(hasattr(domain, member) for member in ("dim", "center", "diameter", "project")):
+        raise TypeError(f"domain must be a Domain, such as a Ball, got {type(domain).__name__}")
+    return Region(domain)

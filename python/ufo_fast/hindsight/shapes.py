@@ -14,6 +14,7 @@ class Shape(ABC):
     """Equal shapes hash alike, so that their rows can be stacked."""
 
     unit = 0.0  # A loss that is worth resolving, if the shape has a scale of its own.
+    smooth = True  # Whether its slope is continuous.
 
     @abstractmethod
     def values(self, r: Array) -> Array:
@@ -49,6 +50,7 @@ class Kink(Shape):
     left: float
     right: float
     unit: float = 0.0
+    smooth = False
 
     def values(self, r: Array) -> Array:
         return np.maximum(self.left * r, self.right * r)

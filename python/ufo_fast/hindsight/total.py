@@ -1,19 +1,24 @@
 """The sum of many rounds' losses, in as little memory as their kind allows."""
 
-from collections.abc import Iterable, Iterator
+import copy
+import math
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
 from ufo_fast import losses
 from ufo_fast._arrays import Array
-from ufo_fast._labels import require_order
-from ufo_fast._running import chunks_of
+from ufo_fast._chunks import is_built_in
 from ufo_fast.hindsight import shapes
 from ufo_fast.hindsight.matrices import triangle
+from ufo_fast.hindsight.pieces import Piece
 from ufo_fast.hindsight.regions import Region
-from ufo_fast.hindsight.shapes import Shape
+from ufo_fast.hindsight.shapes import TINY, Shape
+
+EPSILON = float(np.finfo(float).eps)
+SUMMARISED = (losses.Linear, losses.Quadratic, losses.Squared)
 
 
 @contextmanager
@@ -37,7 +42,8 @@ class Total:
     """constant + slope.x + curvature/2 |x - center|^2, plus rows [a, b] under their shapes.
 
     Linear and quadratic losses take O(d) memory and squared ones O(d^2). Other rows are copied,
-    since a generator may write its next chunk over the last.
+    since a generator may write its next chunk over the last. Losses that have no shape are kept as
+    `opaque` pieces, of which only values and gradients are asked.
     """
 
     def __init__(self, region: Region) -> None:
@@ -45,13 +51,19 @@ class Total:
         self.constant = self.curvature = 0.0
         self.slope, self.center = np.zeros((2, region.domain.dim))
         self._tables: dict[Shape, list[Array]] = {}
+        self._unreduced_squares = 0
+        self.opaque: list[Piece] = []
+
+    def add(self, piece: Piece) -> None:
+        if not is_built_in(piece.chunk):
+            self.opaque.append(piece)
+        elif not self._add_formula(chunk := piece.sliced()):
+            self.opaque.append(Piece(copy.deepcopy(chunk), 0, len(chunk), piece.row))
 
     @within_float64()
-    def add(self, chunk: losses.Loss) -> None:
-        known = self.region.domain._column_labels
-        require_order(chunk._column_labels, known, "a loss", "the domain")
+    def _add_formula(self, chunk: losses.Loss) -> bool:
+        """Whether the chunk's formula is one that is known here."""
         n = len(chunk)
-        self._add_bowl(n * chunk.l2, np.zeros_like(self.center))
         match chunk:
             case losses.Linear():
                 self.slope += chunk.gradients.sum(axis=0)
@@ -78,9 +90,18 @@ class Total:
                 rows = chunk.price_ratios / sizes[:, None]
                 self._add_rows(shapes.NegativeLog(), rows, np.zeros(n))
             case _:
-                raise TypeError(f"the best action is not known for {type(chunk).__name__}")
+                return False
+        self._add_bowl(n * chunk.l2, np.zeros_like(self.center))
+        return True
+
+    def within(self, region: Region) -> "Total":
+        """The same losses, on a part of the domain."""
+        part = copy.copy(self)
+        part.region = region
+        return part
 
     def terms(self) -> list[Term]:
+        self._reduce_squares()
         for tables in self._tables.values():
             if len(tables) > 1:
                 tables[:] = [np.vstack(tables)]
@@ -89,10 +110,43 @@ class Total:
     def value(self, x: Array) -> float:
         bowl = self.curvature / 2 * (x - self.center) @ (x - self.center)
         rows = sum(shape.values(A @ x - b).sum() for shape, A, b in self.terms())
+        rows += sum(piece.values(x).sum() for piece in self.opaque)
         return float(self.constant + self.slope @ x + bowl + rows)
 
-    def lowest(self, slope: Array) -> Array:
-        """The best action if the rows are replaced by a line with this slope."""
+    def tangent(self, x: Array) -> tuple[float, Array]:
+        """The value and a gradient. If the value is infinite, every finite one lies downhill."""
+        offset = x - self.center
+        value = self.constant + self.slope @ x + self.curvature / 2 * offset @ offset
+        gradient = self.slope + self.curvature * offset
+        for shape, A, b in self.terms():
+            values = shape.values(r := A @ x - b)
+            slopes = shape.derivatives(r, 2 * TINY)[0]
+            if (beyond := values == math.inf).any():
+                return math.inf, np.sign(slopes[beyond]) @ A[beyond]
+            value, gradient = value + values.sum(), gradient + slopes @ A
+        for piece in self.opaque:
+            value, gradient = value + piece.values(x).sum(), gradient + piece.gradients(x).sum(0)
+        return float(value), gradient
+
+    def rounding(self, x: Array, size: Array) -> float:
+        """How far rounding can move the total at x, if coordinates have this size."""
+        offset = np.abs(x - self.center)
+        steepness = np.abs(self.slope) + self.curvature * (offset + EPSILON * size)
+        error = EPSILON * (steepness @ size + self.curvature * offset @ offset)
+        for shape, A, b in self.terms():
+            r, shift = A @ x - b, EPSILON * (np.abs(A) @ size + np.abs(b))
+            values = shape.values(r)
+            if values.max() == math.inf:
+                return 0.0
+            changes = np.abs([shape.values(r - shift) - values, shape.values(r + shift) - values])
+            error += changes.max(axis=0, where=changes < math.inf, initial=0).sum()
+            error += EPSILON * (np.abs(values).sum() + shape.unit)
+        for piece in self.opaque:
+            error += EPSILON * np.sum(np.abs(piece.values(x)) + np.abs(piece.gradients(x)) @ size)
+        return float(error)
+
+    def lowest(self, slope: Array) -> Array | None:
+        """The best action if the rows are replaced by a line with this slope, if known."""
         if self.curvature == 0:
             return self.region.lowest(self.slope + slope)
         return self.region.domain.project(self.center - (self.slope + slope) / self.curvature)
@@ -108,12 +162,12 @@ class Total:
         tables = self._tables.setdefault(shape, [])
         tables.append(np.column_stack([A, b]))
         if shape == shapes.Square():
-            tables[:] = [triangle(tables)]
+            # A factorisation costs as much as d rows do, so short chunks wait for others.
+            self._unreduced_squares += len(b)
+            if self._unreduced_squares > max(4 * A.shape[1], 256):
+                self._reduce_squares()
 
-
-def chunks_in(stream: losses.Loss | Iterable[losses.Loss], dim: int) -> Iterator[losses.Loss]:
-    """The chunks that have rows, which must have this dimension."""
-    for chunk in filter(len, chunks_of(stream)):
-        if chunk.dim != dim:
-            raise ValueError(f"losses must have the domain's dimension {dim}, got {chunk.dim}")
-        yield cast(losses.Loss, chunk)
+    def _reduce_squares(self) -> None:
+        if self._unreduced_squares:
+            tables = self._tables[shapes.Square()]
+            tables[:], self._unreduced_squares = [triangle(tables)], 0

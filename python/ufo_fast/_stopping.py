@@ -1,0 +1,23 @@
+"""Calling off work in another thread, which Ctrl-C does not reach."""
+
+from concurrent.futures import CancelledError
+from contextvars import ContextVar
+from threading import Event
+from typing import Any
+
+
+class Stop(Event):
+    """Once it is set, `check_stop` raises wherever it is the `current_stop`."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Stop, ()  # Another process cannot see this one.
+
+
+current_stop: ContextVar[Stop | None] = ContextVar("current_stop", default=None)
+
+
+def check_stop() -> None:
+    """Long loops call this between their steps."""
+    stop = current_stop.get()
+    if stop is not None and stop.is_set():
+        raise CancelledError
