@@ -28,6 +28,7 @@ mod kernels;
 mod learners;
 mod losses;
 
+pub mod mixing;
 pub mod models;
 mod run;
 pub mod state;
