@@ -43,6 +43,8 @@ soak: .venv/bench.group build
 	$(RUN) benchmarks/long_run.py
 	$(RUN) tests/fuzzing.py --seconds 600
 
+include platforms.mk
+
 build: .venv/demo.group
 	$(BIN)/maturin develop --release --quiet
 

@@ -8,7 +8,7 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import numpy as np
 import pytest
@@ -101,6 +101,26 @@ def test_updates_get_their_turn_during_a_run(chunk):
         updates = pool.submit(update_inside_a_chunk)
         trace = learner.run(repeat_until(updates.done, chunk))
     assert learner.rounds == trace.rounds + updates.result()
+
+
+def test_a_gradient_that_another_thread_spoils_is_learnt_whole_or_refused():
+    learner, twin, gradient, done = fresh(), fresh(), np.full(DIM, 1e-3), threading.Event()
+
+    def keep_spoiling():
+        for _ in repeat_until(done.is_set, None):
+            gradient[0] = np.nan
+            gradient[0] = 1e-3
+
+    with ThreadPoolExecutor() as pool:
+        pool.submit(keep_spoiling)
+        try:
+            for _ in repeat_until(lambda: learner.rounds == 5000, None):
+                with suppress(ValueError):
+                    learner.update(gradient)
+        finally:
+            done.set()
+    twin.run(uf.losses.Linear(np.full((5000, DIM), 1e-3)))
+    assert learner.to_bytes() == twin.to_bytes()
 
 
 def test_a_heavy_round_releases_the_gil():

@@ -55,7 +55,9 @@ impl<'py> Floats<'py> {
     /// An array of shape `(dim,)`, or a frame of one row. At dimension 1 a scalar will do.
     #[inline]
     pub fn vector(value: &Bound<'py, PyAny>, name: &str, dim: usize) -> PyResult<Self> {
-        Self::new(value, name)?.flat(value, name, dim, [1, dim])
+        // With no GIL, another thread could change the numbers between their check and their use.
+        let read = if cfg!(Py_GIL_DISABLED) { Self::owned } else { Self::new };
+        read(value, name)?.flat(value, name, dim, [1, dim])
     }
 
     /// These numbers, read from `value`, as one for each row. A frame of one column will do.
