@@ -40,7 +40,7 @@ def regrets(domain, losses, best_total_loss):
     """Of AutoUFO, of SOGD with a vanishing delta, and of UFO given its bound and horizon."""
     learners = [
         uf.AutoUFO(domain),
-        uf.SOGD(domain, delta=1e-12),
+        uf.SOGD(domain, delta=0.0),
         uf.UFO(domain, lipschitz=losses.lipschitz(domain), horizon=len(losses)),
     ]
     return np.array([learner.run(losses).total_loss - best_total_loss for learner in learners])

@@ -135,7 +135,9 @@ def check(path):
     shown = facts(subject)
     for name, expected in json.loads(path.with_suffix(".facts.json").read_text()).items():
         assert_same(shown[name], expected, f"{path.name}: {name}")
-    assert_same(follow(subject, sequel["updates"]), sequel["outputs"], path.name)
+    outputs = follow(subject, sequel["updates"])
+    fixed = 1 if isinstance(subject, uf.AutoUFO) else None  # Its later actions may improve.
+    assert_same(outputs[:fixed], sequel["outputs"][:fixed], path.name)
 
 
 def create(path, data):

@@ -1,4 +1,4 @@
-"""AutoUFO has no units, shrugs off outliers, follows lasting changes, and stays small."""
+"""AutoUFO has no units, tells outliers from rare events, and follows lasting changes."""
 
 import sys
 
@@ -7,6 +7,7 @@ import pytest
 
 import synthetic
 import ufo_fast as uf
+import walls
 from adversaries import OPPONENTS, Game, total_loss
 from processes import run_python
 
@@ -60,9 +61,9 @@ def test_scaling_the_domain_scales_the_actions(shape, kind):
 
 def test_what_every_action_pays_alike_changes_nothing():
     g, offsets = gradients("noise"), 1e3 * gradients("heavy tails")[:, :1].clip(-9, 9)
-    for shape, unfelt in [("simplex", offsets), ("box", offsets * [0, 0, 1, 0])]:
+    for shape, shared in [("simplex", offsets), ("box", offsets * [0, 0, 1, 0])]:
         domain = DOMAINS[shape]()
-        np.testing.assert_allclose(actions(domain, g + unfelt), actions(domain, g), atol=1e-8)
+        np.testing.assert_allclose(actions(domain, g + shared), actions(domain, g), atol=1e-8)
 
 
 @pytest.fixture(scope="module", params=["quadratic", "least_squares"])
@@ -72,22 +73,85 @@ def problems(request):
     return [(getattr(uf.losses, p.loss)(*p.arrays), p.best_total_loss) for p in drawn]
 
 
-def regret_with_outlier(problems, round_number=1, factor=1.0):
-    regret, t = 0.0, round_number - 1
+def regret_with_outliers(problems, round_numbers=(), factor=1.0):
+    regret = 0.0
     for losses, best_total_loss in problems:
         learner = uf.AutoUFO(uf.Ball(losses.dim))
-        regret += learner.run(losses[:t]).total_loss + losses.value(t, learner.predict())
-        learner.update(factor * losses.gradient(t, learner.predict()))
-        regret += learner.run(losses[t + 1 :]).total_loss - best_total_loss
+        for t in np.array(round_numbers, dtype=int) - 1:
+            regret += learner.run(losses[learner.rounds : t]).total_loss
+            regret += losses.value(t, learner.predict())
+            learner.update(factor * losses.gradient(t, learner.predict()))
+        regret += learner.run(losses[learner.rounds :]).total_loss - best_total_loss
     return regret
 
 
-def test_one_huge_gradient_costs_little(problems):
-    clean = regret_with_outlier(problems)
-    for round_number, allowed in [(1, 5), (3, 5), (100, 2), (5000, 2)]:
-        for factor in (1e6, 1e12):
-            spoilt = regret_with_outlier(problems, round_number, factor)
-            assert spoilt <= allowed * clean, (round_number, factor)
+def test_a_lone_outlier_or_two_vast_ones_cost_little(problems):
+    clean = regret_with_outliers(problems)
+    cases = [([t], factor) for t in (1, 3, 100, 5000) for factor in (40, 1e6)]
+    cases += [(pair, 1e6) for pair in ([1, 2], [3, 5], [20, 40], [3000, 3010])]
+    for case in cases:
+        assert regret_with_outliers(problems, *case) <= 1.3 * clean, case
+
+
+def stock(days, quantile, seed):
+    """Each day's stock level and demand, and the cost over that of the best constant."""
+    demand = np.random.default_rng(seed).gamma(4, 5, days)
+    losses = uf.losses.Quantile(np.ones((days, 1)), demand, quantile)
+    trace = uf.AutoUFO(uf.Box(0, 200, dim=1)).run(losses, record_actions=True)
+    best = losses.values([np.quantile(demand, quantile, method="inverted_cdf")]).sum()
+    return trace.actions[:, 0], demand, trace.total_loss / best
+
+
+def test_rare_events_are_data_in_a_year_of_stock():
+    years = [stock(365, 0.995, seed) for seed in range(6)]
+    assert np.mean([np.sum(demand > level) for level, demand, _ in years]) <= 6
+    assert np.mean([cost for *_, cost in years]) <= 1.6
+
+
+@pytest.mark.parametrize("quantile", [0.005, 0.995])
+def test_an_extreme_quantile_is_passed_as_often_as_it_should_be(quantile):
+    for seed in range(6):
+        level, demand, _ = stock(6000, quantile, seed)
+        passed = demand > level if quantile > 0.5 else demand < level
+        assert 0.7 <= passed[1000:].mean() / 0.005 <= 1.4
+
+
+def test_a_small_budget_is_kept_for_the_best_offers():
+    shares = []
+    for seed in range(8):
+        offers = np.random.default_rng(seed).lognormal(0, 1, 5000)
+        learner, bought = uf.AutoUFO(uf.Box(0, 100, dim=1)), []
+        for offer in offers:
+            buys = offer > learner.predict()[0]
+            bought += [offer] * int(buys)
+            learner.update([10 / 5000 - buys])
+        shares.append(sum(bought[:10]) / np.sort(offers)[-10:].sum())
+    assert np.mean(shares) >= 0.6
+
+
+def test_a_box_states_each_coordinates_unit():
+    rng = np.random.default_rng(0)
+    Z = rng.normal(size=(20_000, 2))
+    y = Z @ [0.2, 0.9] + 0.1 * rng.normal(size=len(Z))
+    best = np.linalg.lstsq(Z, y)[1][0]
+    regrets = [
+        uf.AutoUFO(uf.Box(0 * W, W)).run(uf.losses.Squared(Z / W, y)).total_loss - best
+        for W in np.array([[1, 1], [1000, 1], [1e-9, 1e9]])
+    ]
+    assert regrets == pytest.approx([regrets[0]] * 3, rel=1e-6) and regrets[0] < 2
+
+
+def test_a_learner_that_has_converged_is_left_alone():
+    learner, target = uf.AutoUFO(uf.Ball(3)), np.array([0.3, -0.2, 0.1])
+    trace = learner.run(uf.losses.Quadratic([target] * 20_000), record_actions=True)
+    assert np.abs(trace.actions[500:] - target).max() < 1e-3
+
+
+@pytest.mark.parametrize("problem", list(walls.problems(48, 5000)), ids=lambda problem: problem[0])
+def test_it_beats_sogd_where_many_constraints_bind(problem):
+    _, domain, losses, best = problem
+    auto, sogd = (build(domain).run(losses).total_loss - best for build in (uf.AutoUFO, uf.SOGD))
+    assert auto <= 0.8 * sogd
 
 
 @pytest.mark.parametrize(("factor", "change"), [(1e6, 10), (1e6, 2000), (1e-6, 10), (1e-6, 300)])

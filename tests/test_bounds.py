@@ -75,7 +75,7 @@ def test_a_small_loss_bound_solves_the_self_bounding_inequality(bound, keywords,
         return bound(**keywords, squared_gradients=4 * 2.0 * (best_loss + regret)) - regret
 
     solved = bound(**keywords, best_loss=best_loss, smoothness=2.0)
-    assert solved == pytest.approx(brentq(slack, 0, 1e8), rel=1e-10)
+    assert solved == pytest.approx(brentq(slack, 1e-9, 1e8), rel=1e-10)
 
 
 @pytest.mark.parametrize("radius", [1e-6, 0.5, 10.0, 1e100])

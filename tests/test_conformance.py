@@ -174,6 +174,9 @@ def test_the_action_is_the_experts_tilted_mean(kind, shape):
     assert experts[0]._fields == ("family", "rate", "weight", "point")
     assert tuple(dict.fromkeys(expert.family for expert in experts)) == tuple(learner.families)
     assert math.fsum(expert.weight for expert in experts) == pytest.approx(1, abs=1e-14)
+    assert all(learner.domain.contains(expert.point) for expert in experts)
+    if kind.name == "AutoUFO" and shape != "ball":
+        return  # It projects its experts' mean, which is not the mean of their projections.
     tilts = [expert.weight * expert.rate for expert in experts]
     mean = np.average([expert.point for expert in experts], axis=0, weights=tilts)
     np.testing.assert_allclose(learner.predict(), mean, rtol=0, atol=1e-13)

@@ -1,6 +1,7 @@
 """What a release saved opens in every later one."""
 
 import hashlib
+import json
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ import ufo_fast as uf
 from fixture_cases import MODELS
 from learners import LEARNERS
 from processes import run_python
-from saved_fixtures import FIXTURES, check, opened, saved_files, write
+from saved_fixtures import FIXTURES, check, follow, opened, saved_files, write
 
 # Add a folder's digest when its format is released, and never change one.
 RELEASED = {"format-1": "905d2b5b5f456aa38dec18fa91955c504436453a4ae055db78d819af35673204"}
@@ -59,3 +60,28 @@ def test_what_the_rust_example_saved_is_what_python_would_have():
     from_rust = uf.load(FIXTURES / "format-1" / "from-rust.ufo")
     assert (repr(from_rust), from_rust.rounds) == (repr(learner), 1000)
     np.testing.assert_allclose(from_rust.predict(), learner.predict(), rtol=1e-9)
+
+
+AUTO = [path for path in saved_files("format-1") if path.name.startswith("AutoUFO")]
+
+
+@pytest.mark.parametrize("path", AUTO, ids=lambda path: path.stem)
+def test_a_migrated_auto_ufo_goes_on_learning(path):
+    """Its past pushed it to the boundary, and now the best action is near the centre."""
+    learner, rng = uf.load(path), np.random.default_rng(0)
+    domain = learner.domain
+    unit = np.ptp([domain.lower, domain.upper], axis=0) if isinstance(domain, uf.Box) else 1.0
+    unit = np.where(unit > 0, unit, 1.0)
+    for noise in rng.normal(0, 0.05, (3000, 3)):
+        learner.update(((learner.predict() - domain.center) / unit + noise) / unit)
+    assert np.abs((learner.predict() - domain.center) / unit).max() < 0.1
+    assert uf.from_bytes(learner.to_bytes()).to_bytes() == learner.to_bytes()
+
+
+@pytest.mark.parametrize("name", ["AutoUFO-ball", "AutoUFO-no-newton-ball"])
+def test_auto_ufo_on_a_ball_keeps_all_that_it_knew(name):
+    path = FIXTURES / "format-1" / f"{name}.ufo"
+    sequel = json.loads(path.with_suffix(".json").read_text())
+    np.testing.assert_allclose(
+        follow(uf.load(path), sequel["updates"]), sequel["outputs"], atol=0.01
+    )

@@ -21,7 +21,8 @@ RUNS = [
 @pytest.mark.parametrize(("group", "run"), RUNS)
 def test_actions_match_the_record(module, group, run):
     domain = [getattr(uf, group["domain"])(**group["arguments"])] if group["domain"] else []
-    learner = getattr(module, run["learner"])(*domain, **run["arguments"])
+    recorded_with = {"delta": 1.0} if run["learner"] == "SOGD" else {}
+    learner = getattr(module, run["learner"])(*domain, **recorded_with | run["arguments"])
     actions = [learner.predict()]
     for gradient in group["gradients"]:
         learner.update(gradient)

@@ -11,16 +11,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from ufo_fast import _warm_up, losses
-from ufo_fast._core import (
-    Ball,
-    Box,
-    Domain,
-    NewerFormatError,
-    Simplex,
-    __version__,
-    simd_level,
-    simd_levels,
-)
+from ufo_fast._core import NewerFormatError, __version__, simd_level, simd_levels
+from ufo_fast.domains import Ball, Box, Domain, Simplex
 from ufo_fast.learners.base import Expert, Learner
 from ufo_fast.learners.ensembles import PASS, UFO, AutoUFO, Maler, MetaGrad
 from ufo_fast.learners.single import AOGD, OGD, ONS, S2OGD, SOGD

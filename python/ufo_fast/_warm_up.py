@@ -4,7 +4,7 @@ The binding's libraries look things up on first use, under locks that they hold 
 the GIL. A child forked during another thread's first call would find such a lock held for good.
 """
 
-from ufo_fast._core import Ball
+from ufo_fast.domains import Ball
 from ufo_fast.learners.single import SOGD
 from ufo_fast.losses import Linear
 from ufo_fast.models import Regressor

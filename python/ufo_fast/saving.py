@@ -43,7 +43,10 @@ def from_bytes(data: bytes | bytearray | memoryview) -> Any:
     data = data if isinstance(data, bytes) else bytes(memoryview(data))
     kind = _core.saved_kind(data)
     if kind not in Saved._classes:
-        raise ValueError(f"the saved state is damaged: there is no class called {kind!r}")
+        raise _core.NewerFormatError(
+            f"the saved state is whole, but this release does not know the kind {kind!r}; "
+            "upgrade ufo-fast"
+        )
     return restore_as(Saved._classes[kind], data)
 
 

@@ -24,11 +24,11 @@ from ufo_fast._chunks import (
     known_rounds,
     require_methods,
 )
-from ufo_fast._core import Domain
 from ufo_fast._fingerprint import Fingerprint
 from ufo_fast._play import play
 from ufo_fast._stopping import Stop, check_stop, current_stop
 from ufo_fast._sweep.cores import one_blas_thread
+from ufo_fast.domains import Domain
 from ufo_fast.hindsight.blocks import BestLosses, best_losses
 from ufo_fast.hindsight.curves import is_within
 from ufo_fast.hindsight.pieces import whole_piece

@@ -27,7 +27,7 @@ def sogd(
     *,
     diameter: float,
     gamma: float | None = None,
-    delta: float = 1.0,
+    delta: float = 0.0,
     lipschitz: float | None = None,
     rounds: int | None = None,
     squared_gradients: float | None = None,
@@ -36,7 +36,7 @@ def sogd(
 ) -> float:
     """(D^2/(2 gamma) + gamma) sqrt(delta + Q), where gamma is D/2 by default.
 
-    >>> sogd(diameter=2.0, squared_gradients=99.0)
+    >>> sogd(diameter=2.0, squared_gradients=100.0)
     30.0
     """
     D = diameter

@@ -9,7 +9,7 @@ import numpy as np
 
 from ufo_fast._arrays import Array
 from ufo_fast._chunks import Losses, is_stream
-from ufo_fast._core import Domain
+from ufo_fast.domains import Domain
 from ufo_fast.hindsight import first_order, interior
 from ufo_fast.hindsight.matrices import DEPENDENT, column_lengths
 from ufo_fast.hindsight.pieces import USED_UP, pieces_of

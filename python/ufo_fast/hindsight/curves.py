@@ -9,10 +9,11 @@ from numpy.typing import ArrayLike
 from ufo_fast._arrays import Array
 from ufo_fast._blocks import block_ends
 from ufo_fast._chunks import Losses, checked_loss, is_built_in, is_stream
-from ufo_fast._core import Domain, as_float_array
+from ufo_fast._core import as_float_array
 from ufo_fast._fingerprint import Fingerprint
 from ufo_fast._labels import labels, require_order
 from ufo_fast.curve import Curve
+from ufo_fast.domains import Domain
 from ufo_fast.hindsight.blocks import add_to_blocks, best_losses
 from ufo_fast.hindsight.pieces import USED_UP, Piece, pieces_of
 from ufo_fast.hindsight.regions import region_of

@@ -16,9 +16,9 @@ from ufo_fast._chunks import (
     name_row,
     prefix_row,
 )
-from ufo_fast._core import Domain
 from ufo_fast._labels import require_order
 from ufo_fast._stopping import check_stop
+from ufo_fast.domains import Domain
 from ufo_fast.losses import Loss
 
 USED_UP = "a generator that a run used up must be made again"

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from ufo_fast._arrays import Array
-from ufo_fast._core import Ball, Box, Domain, Simplex
+from ufo_fast.domains import Ball, Box, Domain, Simplex
 from ufo_fast.hindsight.matrices import length
 
 

@@ -1,27 +1,14 @@
 """What all learners have."""
 
 from collections.abc import Iterable
-from typing import Generic, NamedTuple, TypeVar
-
-import numpy as np
+from typing import NamedTuple
 
 from ufo_fast import _core, _running
+from ufo_fast._arguments import Argument, call
 from ufo_fast._arrays import Array
+from ufo_fast.domains import Domain, typed
 from ufo_fast.saving import Saved
 from ufo_fast.trace import Trace
-
-T = TypeVar("T")
-
-
-class Argument(Generic[T]):
-    """A constructor's argument, as a read-only attribute."""
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        self.name = name
-
-    def __get__(self, learner: _core.Learner | None, owner: type | None = None) -> T:
-        value: T = self if learner is None else learner._arguments()[self.name]  # type: ignore[assignment]
-        return value
 
 
 class Learner(_core.Learner, Saved):
@@ -54,18 +41,23 @@ class Learner(_core.Learner, Saved):
         return _running.run(self, losses, record_actions, record_weights, every, progress)
 
     def __repr__(self) -> str:
-        first, *rest = self._arguments().items()
-        given = [(name, value) for name, value in rest if value is not None]
-        shown = [
-            f"{name}={_show(value)}" for name, value in given if (name, value) != ("clip", False)
-        ]
-        return f"{type(self).__name__}({', '.join([repr(first[1]), *shown])})"
+        arguments = self._arguments()
+        first = self.dim if self._domain is None else typed(self._domain)
+        return call(
+            type(self).__name__, [first], arguments | {"clip": arguments.get("clip") or None}
+        )
 
 
-def _show(value: object) -> str:
-    if not isinstance(value, np.ndarray):
-        return repr(value)
-    return repr(value.tolist()) if len(value) <= 100 else f"[{value[0]}, ..., {value[-1]}]"
+class Constrained(Learner):
+    """A learner whose actions stay in a domain."""
+
+    __slots__ = ()
+
+    @property
+    def domain(self) -> Domain:
+        """The set that its actions stay in."""
+        assert self._domain is not None
+        return typed(self._domain)
 
 
 class Expert(NamedTuple):
@@ -77,11 +69,10 @@ class Expert(NamedTuple):
     point: Array
 
 
-class Ensemble(Learner):
+class Ensemble(Constrained):
     """A learner that mixes experts, each with its own learning rate."""
 
     __slots__ = ()
-    domain = Argument[_core.Domain]()
 
     def experts(self) -> list[Expert]:
         """Every expert, family by family from the highest rate down. The weights sum to 1."""

@@ -9,8 +9,9 @@ from typing import ClassVar, Self
 
 from numpy.typing import ArrayLike
 
-from ufo_fast._core import Domain
-from ufo_fast.learners.base import Argument, Ensemble
+from ufo_fast._arguments import Argument
+from ufo_fast.domains import Domain
+from ufo_fast.learners.base import Ensemble
 
 
 class AutoUFO(Ensemble):

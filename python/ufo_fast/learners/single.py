@@ -4,11 +4,12 @@ from typing import TYPE_CHECKING, Self
 
 from numpy.typing import ArrayLike
 
-from ufo_fast._core import Domain
-from ufo_fast.learners.base import Argument, Learner
+from ufo_fast._arguments import Argument
+from ufo_fast.domains import Domain
+from ufo_fast.learners.base import Constrained
 
 
-class OGD(Learner):
+class OGD(Constrained):
     """Online gradient descent: the simplest baseline, when G is known.
 
     Rule: `P[x - D g / (G sqrt t)]`, or `P[x - g / (lambda t)]` given `strong_convexity`.
@@ -25,7 +26,6 @@ class OGD(Learner):
     """
 
     __slots__ = ()
-    domain = Argument[Domain]()
     lipschitz = Argument[float]()
     strong_convexity = Argument[float | None]()
     clip = Argument[bool]()
@@ -50,25 +50,24 @@ class OGD(Learner):
         )
 
 
-class SOGD(Learner):
+class SOGD(Constrained):
     """Self-confident gradient descent: the cheapest learner that needs no gradient bound.
 
-    Rule: `P[x - gamma g / sqrt(delta + Q)]`, with gamma = D/2 by default. A tiny `delta` frees it
-    of the gradients' units.
+    Rule: `P[x - gamma g / sqrt(delta + Q)]`, with gamma = D/2 by default. At `delta=0` the
+    gradients' units do not matter.
     Assumes: convex losses.
     Bound: `(D^2 / (2 gamma) + gamma) sqrt(delta + Q)`.
     Cost: O(d) a round.
     Source: UFO's convex expert, in Wang, Lu, Hu and Zhang (AAAI 2020).
 
     >>> from ufo_fast import Ball
-    >>> learner = SOGD(Ball(2), delta=0.0)
+    >>> learner = SOGD(Ball(2))
     >>> learner.update([30, 40])
     >>> learner.predict()
     array([-0.6, -0.8])
     """
 
     __slots__ = ()
-    domain = Argument[Domain]()
     gamma = Argument[float | None]()
     delta = Argument[float]()
 
@@ -77,13 +76,13 @@ class SOGD(Learner):
         domain: Domain,
         *,
         gamma: float | None = None,
-        delta: float = 1.0,
+        delta: float = 0.0,
         start: ArrayLike | None = None,
     ) -> Self:
         return super().__new__(cls, "SOGD", domain=domain, gamma=gamma, delta=delta, start=start)
 
 
-class S2OGD(Learner):
+class S2OGD(Constrained):
     """For smooth, strongly convex losses whose modulus lambda is known.
 
     Rule: `P[x - (G^2 / lambda) g / (G^2 + Q)]`.
@@ -100,7 +99,6 @@ class S2OGD(Learner):
     """
 
     __slots__ = ()
-    domain = Argument[Domain]()
     lipschitz = Argument[float]()
     strong_convexity = Argument[float]()
     clip = Argument[bool]()
@@ -125,7 +123,7 @@ class S2OGD(Learner):
         )
 
 
-class ONS(Learner):
+class ONS(Constrained):
     """The online Newton step, for losses whose exp-concavity alpha is known.
 
     Rule: `A += g g'`, then `x - A^-1 g / beta` is projected in the norm of A. Here
@@ -143,7 +141,6 @@ class ONS(Learner):
     """
 
     __slots__ = ()
-    domain = Argument[Domain]()
     lipschitz = Argument[float]()
     exp_concavity = Argument[float]()
     clip = Argument[bool]()
@@ -168,7 +165,7 @@ class ONS(Learner):
         )
 
 
-class AOGD(Learner):
+class AOGD(Constrained):
     """Adaptive gradient descent, for losses that each come with their own strong convexity.
 
     Rule: with b the curvature so far, l solves `l (b + l) = 2 |g|^2 / (3 D^2)`, and the next action
@@ -187,14 +184,15 @@ class AOGD(Learner):
     """
 
     __slots__ = ()
-    domain = Argument[Domain]()
 
     def __new__(cls, domain: Domain, *, start: ArrayLike | None = None) -> Self:
         return super().__new__(cls, "AOGD", domain=domain, start=start)
 
     if TYPE_CHECKING:
 
-        def update(self, gradient: ArrayLike, strong_convexity: float = 0.0) -> None: ...
+        def update(
+            self, gradient: ArrayLike, strong_convexity: float = 0.0, *, at: ArrayLike | None = None
+        ) -> None: ...
 
     else:
-        update = Learner._update_with_modulus
+        update = Constrained._update_with_modulus

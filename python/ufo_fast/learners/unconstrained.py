@@ -8,7 +8,8 @@ from typing import ClassVar, Self
 
 from numpy.typing import ArrayLike
 
-from ufo_fast.learners.base import Argument, Learner
+from ufo_fast._arguments import Argument
+from ufo_fast.learners.base import Learner
 
 
 class _Unconstrained(Learner):

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ufo_fast._core import Simplex, as_float_array
+from ufo_fast._core import as_float_array
+from ufo_fast.domains import Simplex
 from ufo_fast.reference.learner import count, nonnegative
 from ufo_fast.reference.projections import Array, project
 

@@ -116,14 +116,15 @@ class SOGDExpert(Expert):
 
     family = "convex"
     root: float  # sqrt(delta + Q), with delta = 1 in UFO
+    size: float  # D
 
     def penalty(self, y: Array, x: Array, g: Array) -> float:
-        return (norm(self.rate * g) * diameter(self.domain)) ** 2
+        return (norm(self.rate * g) * self.size) ** 2
 
     def move(self, x: Array, g: Array) -> None:
         self.root = math.hypot(self.root, norm(g))
         if self.root > 0:
-            step = diameter(self.domain) / 2 * (g / self.root)
+            step = self.size / 2 * (g / self.root)
             self.point = project(self.domain, self.point - step)
 
 

@@ -9,8 +9,13 @@ from numpy.typing import ArrayLike
 from ufo_fast._core import as_float_array
 from ufo_fast.reference.projections import Array, Domain, norm
 
-# A gradient may pass `lipschitz` by this fraction, which is put down to rounding.
+# A gradient may pass `lipschitz` by this fraction and be used as it is.
 ROUNDING = 1e-9
+
+
+def precision(g: Array) -> float:
+    """How far off a length may be: by float16's rounding if g has its 11 bits, or by float32's."""
+    return 1e-5 if np.modf(np.frexp(g)[0] * 2**11)[0].any() else 2e-3
 
 
 def positive(value: float, name: str) -> float:
@@ -70,14 +75,15 @@ class Learner(ABC):
         """This round's action, as a new array."""
         return self.action.copy()
 
-    def update(self, gradient: ArrayLike) -> None:
-        """Learn from the gradient of this round's loss at the action."""
+    def update(self, gradient: ArrayLike, *, at: ArrayLike | None = None) -> None:
+        """Learn from a gradient. A twin keeps no certificate, so `at` changes nothing."""
         g = vector(gradient, "gradient", self.dim)
         length = norm(g)
         if length == math.inf:
             raise OverflowError("the gradient's length leaves float64")
         too_long = length > self.lipschitz * (1 + ROUNDING)
-        if too_long and not self.clip:
+        clipped = length > self.lipschitz * (1 + precision(g))
+        if clipped and not self.clip:
             raise ValueError(
                 f"gradient has length {length}, but lipschitz is {self.lipschitz}; "
                 "pass clip=True to scale it down, or use AutoUFO, which needs no bound"
@@ -88,7 +94,7 @@ class Learner(ABC):
         except FloatingPointError as error:
             raise OverflowError("the next action leaves float64") from error
         self.rounds += 1
-        self.clipped_rounds += too_long
+        self.clipped_rounds += clipped
 
     @abstractmethod
     def step(self, g: Array) -> Array:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from ufo_fast._core import Ball, Box, Simplex
+from ufo_fast.domains import Ball, Box, Simplex
 
 Array = NDArray[np.float64]
 Domain = Ball | Box | Simplex

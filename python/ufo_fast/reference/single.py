@@ -47,7 +47,7 @@ class SOGD(Learner):
         domain: Domain,
         *,
         gamma: float | None = None,
-        delta: float = 1.0,
+        delta: float = 0.0,
         start: ArrayLike | None = None,
     ) -> None:
         super().__init__(first_action(domain, start))
@@ -130,10 +130,12 @@ class AOGD(Learner):
         self.added_curvature = 0.0  # l_1 + ... + l_t
         self._modulus = 0.0  # H_t, on its way from `update` to `step`
 
-    def update(self, gradient: ArrayLike, strong_convexity: float = 0.0) -> None:
+    def update(
+        self, gradient: ArrayLike, strong_convexity: float = 0.0, *, at: ArrayLike | None = None
+    ) -> None:
         """Learn from the gradient of a loss that is `strong_convexity`-strongly convex."""
         self._modulus = nonnegative(strong_convexity, "strong_convexity")
-        super().update(gradient)
+        super().update(gradient, at=at)
 
     def step(self, g: Array) -> Array:
         b = self.own_curvature + self._modulus + self.added_curvature

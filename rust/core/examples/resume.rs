@@ -9,15 +9,17 @@
 use std::error::Error;
 use std::path::PathBuf;
 
-use ufo_core::{Algorithm, Domain, Ensemble, Learner};
+use ufo_core::algorithms::Ufo;
+use ufo_core::domains::Ball;
+use ufo_core::{Learner, Settings};
 
 fn main() -> Result<(), Box<dyn Error>> {
     let path = PathBuf::from(std::env::args_os().nth(1).ok_or("usage: resume FILE")?);
     let mut learner = if path.try_exists()? {
         Learner::load(&path)?
     } else {
-        let domain = Domain::ball(3, 1.0, None)?;
-        Learner::new(Algorithm::Ufo(Ensemble { domain, lipschitz: 2.0, horizon: 10_000 }))?
+        let domain = Ball::new(3, 1.0, None)?;
+        Learner::new(Settings::new(Ufo { horizon: 10_000 }, domain).lipschitz(2.0))?
     };
 
     for _ in 0..1000 {

@@ -15,7 +15,7 @@ const UNIT: f64 = (1u64 << 48) as f64;
 fn main() -> Result<(), Box<dyn Error>> {
     let path = std::env::args_os().nth(1).ok_or("expected the path of a saved UFO")?;
     let mut learner = Learner::load(&path)?;
-    let lipschitz = learner.settings().algorithm.lipschitz().ok_or("expected a UFO")?;
+    let lipschitz = learner.settings().lipschitz.ok_or("expected a UFO")?;
     let dim = learner.dim();
     let mut sums = vec![vec![0i128; dim * (dim + 1) / 2]; learner.experts()?.len() / 3];
     let (mut gradient, mut whole) = (vec![0.0; dim], vec![0i64; dim]);

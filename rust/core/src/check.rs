@@ -1,6 +1,7 @@
 //! Checks on arguments. Each error gives the argument, what was expected and what came.
 
 use crate::error::{Error, Result, require};
+use crate::kernels::vector::norm;
 
 /// The largest length of a gradient or a point: 2^64 of them still sum inside `f64`.
 pub const LARGEST: f64 = 1e288;
@@ -74,6 +75,12 @@ pub fn vector(name: &str, values: &[f64], expected: usize) -> Result<()> {
     finite(name, values)
 }
 
+/// A [`vector`] that is no longer than [`LARGEST`].
+pub fn point(name: &str, values: &[f64], dim: usize) -> Result<()> {
+    vector(name, values, dim)?;
+    in_range(&format!("the length of {name}"), norm(values))
+}
+
 /// Refuse a size beyond [`LARGEST`], or NaN.
 #[inline]
 pub fn in_range(what: &str, size: f64) -> Result<()> {
@@ -83,6 +90,13 @@ pub fn in_range(what: &str, size: f64) -> Result<()> {
     let reason =
         format!("{what} must be at most {LARGEST:?}, so that sums stay in the range of float64");
     Err(Error::too_large(reason).got(size))
+}
+
+/// How far off a length may be, relative to itself, for the floats that a vector was computed in.
+///
+/// Numbers that all have float16's 11 bits get its rounding, and any others get float32's.
+pub fn precision(values: &[f64]) -> f64 {
+    if values.iter().all(|value| value.to_bits() << 22 == 0) { 2e-3 } else { 1e-5 }
 }
 
 /// Pass on a result, unless it has overflowed.

@@ -3,10 +3,12 @@
 //! A [`Learner`] plays an action in a [`Domain`], sees the gradient of a loss there, and moves.
 //!
 //! ```
-//! use ufo_core::{Algorithm, Domain, Learner};
+//! use ufo_core::algorithms::AutoUfo;
+//! use ufo_core::domains::Ball;
+//! use ufo_core::{Learner, Settings};
 //!
-//! let domain = Domain::ball(2, 1.0, None)?;
-//! let mut learner = Learner::new(Algorithm::AutoUfo { domain, newton: None })?;
+//! let domain = Ball::new(2, 1.0, None)?;
+//! let mut learner = Learner::new(Settings::new(AutoUfo::default(), domain))?;
 //! for _ in 0..1000 {
 //!     let x = learner.predict();
 //!     learner.update(&[x[0] - 0.3, x[1] + 0.4])?;
@@ -21,11 +23,12 @@
 #![forbid(unsafe_code)]
 
 mod check;
-mod domains;
+pub mod domains;
 mod error;
 mod experts;
 mod kernels;
-mod learners;
+pub mod kinds;
+pub mod learners;
 mod losses;
 
 pub mod mixing;
@@ -34,10 +37,9 @@ mod run;
 pub mod state;
 mod trace;
 
-pub use domains::{Domain, Shape};
+pub use domains::Domain;
 pub use error::{Error, Refusal, Result};
-pub use experts::pool::Expert;
 pub use kernels::isa::{simd_level, simd_levels};
-pub use learners::{Algorithm, Bettor, Ensemble, Learner, Settings, potentials};
+pub use learners::{Delay, Feedback, Learner, Settings, Space, algorithms};
 pub use losses::{Loss, Losses};
 pub use trace::{Recording, Trace};

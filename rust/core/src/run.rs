@@ -12,14 +12,19 @@ use crate::trace::Trace;
 impl Learner {
     /// Play every row, and add the rounds to `trace`.
     ///
-    /// An error names the row, counted from the start of the trace. Earlier rounds are kept.
+    /// An error names the row, counted from the start of the trace. Earlier rounds are kept, and
+    /// every late gradient has arrived by the end.
     pub fn run(&mut self, losses: &Losses<impl AsRef<[f64]>>, trace: &mut Trace) -> Result<()> {
-        self.run_while(losses, 0..losses.len(), trace, || true).map(drop)
+        let mut outcome = self.run_while(losses, 0..losses.len(), trace, || true).map(drop);
+        while trace.delay.waiting() > 0 {
+            outcome = outcome.and(trace.delay.deliver(self));
+        }
+        outcome
     }
 
     /// As [`run`](Self::run), on some rows, and asking after each whether to go on.
     ///
-    /// Returns the rows that are left.
+    /// Returns the rows that are left. Late gradients stay in the trace's [`Delay`](crate::Delay).
     pub fn run_while(
         &mut self,
         losses: &Losses<impl AsRef<[f64]>>,
@@ -58,8 +63,8 @@ impl Learner {
         trace: &mut Trace,
     ) -> Result<()> {
         let loss = check::representable("the loss", losses.evaluate(t, self.predict(), gradient)?)?;
-        trace.record(self, loss, |learner| {
-            learner.update_with_modulus(gradient, losses.strong_convexity()).map_err(|error| {
+        trace.record(self, loss, |learner, delay| {
+            delay.send(learner, gradient, losses.strong_convexity()).map_err(|error| {
                 // The rows were finite, so a gradient that is not has overflowed.
                 check::first_non_finite(gradient)
                     .map_or(error, |_| crate::Error::overflow("the gradient"))

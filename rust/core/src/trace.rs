@@ -4,7 +4,7 @@ use crate::check;
 use crate::error::{Result, require};
 use crate::kernels::buffer::reserve;
 use crate::kernels::extended::Extended;
-use crate::learners::Learner;
+use crate::learners::{Delay, Learner};
 
 /// What a [`Trace`] keeps.
 #[derive(Clone, Copy, Debug)]
@@ -15,11 +15,13 @@ pub struct Recording {
     pub actions: bool,
     /// Keep each family of experts' total weight at the start of each block.
     pub weights: bool,
+    /// Each gradient arrives this many rounds late.
+    pub delay: usize,
 }
 
 impl Default for Recording {
     fn default() -> Self {
-        Self { every: 1, actions: false, weights: false }
+        Self { every: 1, actions: false, weights: false, delay: 0 }
     }
 }
 
@@ -31,6 +33,8 @@ pub struct Trace {
     /// The rounds that the last block still lacks.
     room: u64,
     total: Extended,
+    /// The gradients that have yet to arrive.
+    pub delay: Delay,
     /// The summed loss of each block.
     pub losses: Vec<f64>,
     /// One action for each block, if recorded.
@@ -48,6 +52,7 @@ impl Trace {
             rounds: 0,
             room: 0,
             total: Extended::default(),
+            delay: Delay::new(recording.delay),
             losses: Vec::new(),
             actions: Vec::new(),
             weights: Vec::new(),
@@ -72,7 +77,13 @@ impl Trace {
             |recorded: bool, width: usize| if recorded { blocks.saturating_mul(width) } else { 0 };
         reserve(&mut self.losses, blocks)?;
         reserve(&mut self.actions, each(self.recording.actions, learner.dim()))?;
-        reserve(&mut self.weights, each(self.recording.weights, learner.families().count()))
+        reserve(
+            &mut self.weights,
+            each(
+                self.recording.weights,
+                if self.recording.weights { learner.families().len() } else { 0 },
+            ),
+        )
     }
 
     /// Record one round around `update`. If that or a sum is refused, nothing is recorded.
@@ -81,7 +92,7 @@ impl Trace {
         &mut self,
         learner: &mut Learner,
         loss: f64,
-        update: impl FnOnce(&mut Learner) -> Result<()>,
+        update: impl FnOnce(&mut Learner, &mut Delay) -> Result<()>,
     ) -> Result<()> {
         let opens_block = self.room == 0;
         let so_far = if opens_block { None } else { self.losses.pop() };
@@ -90,12 +101,12 @@ impl Trace {
             self.actions.extend_from_slice(learner.predict());
         }
         if opens_block && self.recording.weights {
-            self.weights.extend(learner.family_weights());
+            learner.each_family(|family| self.weights.push(family.weight));
         }
         let (total, block) = (self.total.plus(loss), so_far.unwrap_or(0.0) + loss);
         let largest = total.rounded().abs() / 2.0 + block.abs() / 2.0;
-        if let Err(error) =
-            check::representable("the summed loss", largest).and_then(|_| update(learner))
+        if let Err(error) = check::representable("the summed loss", largest)
+            .and_then(|_| update(learner, &mut self.delay))
         {
             self.losses.extend(so_far);
             self.actions.truncate(lengths.0);

@@ -5,9 +5,9 @@ mod common;
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 
-use common::{algorithms, gradients};
+use common::{gradients, learners};
 use ufo_core::models::{Model, Task};
-use ufo_core::{Algorithm, Learner, Loss, Losses, Recording, Trace};
+use ufo_core::{Learner, Loss, Losses, Recording, Settings, Trace};
 
 thread_local! {
     static ALLOCATIONS: Cell<u64> = const { Cell::new(0) };
@@ -45,16 +45,16 @@ fn allocations(work: impl FnOnce()) -> u64 {
 
 /// Whether the action or an expert is on the boundary, so that a step outwards leaves the domain.
 fn is_bound(learner: &Learner) -> bool {
-    let Some(domain) = learner.settings().algorithm.domain() else { return true };
+    let Some(domain) = learner.settings().space.domain() else { return true };
     let center = domain.center().unwrap();
     let outwards = |point: &[f64]| -> Vec<f64> {
         point.iter().zip(&center).map(|(x, middle)| x + 1e-6 * (x - middle)).collect()
     };
     let experts = learner.experts().unwrap();
-    let has_newton = learner.families().any(|family| family == "newton");
+    let has_newton = learner.families().iter().any(|family| family.name == "newton");
     let costliest = experts.iter().filter(|expert| expert.family == "newton" || !has_newton);
     let mut points = costliest.map(|expert| &expert.point[..]).chain([learner.predict()]);
-    points.any(|point| !domain.contains(&outwards(point)))
+    points.any(|point| !domain.contains(&outwards(point)).unwrap())
 }
 
 #[test]
@@ -64,34 +64,35 @@ fn a_round_allocates_only_to_wake_or_retire_a_rate() {
         learner.experts().unwrap().iter().map(|expert| expert.rate as f32).collect()
     };
     for dim in [2, 9, 40] {
-        for algorithm in algorithms(dim) {
-            let mut learner = Learner::new(algorithm.clone()).unwrap();
+        for settings in learners(dim) {
+            let mut learner = Learner::new(settings.clone()).unwrap();
             let (mut bound_rounds, mut regroupings) = (0, 0);
             for gradient in gradients(600, dim).chunks(dim) {
                 let before = rates(&learner);
                 if allocations(|| learner.update(gradient).unwrap()) > 0 {
-                    assert!(matches!(algorithm, Algorithm::AutoUfo { .. }), "{algorithm:?}");
-                    assert_ne!(rates(&learner), before, "{algorithm:?}");
+                    assert_eq!(settings.algorithm.name(), "AutoUFO");
+                    assert_ne!(rates(&learner), before, "{settings:?}");
                     regroupings += 1;
                 }
                 bound_rounds += u32::from(is_bound(&learner));
             }
-            assert!(regroupings <= 10, "{regroupings} for {algorithm:?}");
-            assert!(bound_rounds > 0, "the constraint never bound {algorithm:?}");
+            assert!(regroupings <= 10, "{regroupings} for {settings:?}");
+            assert!(bound_rounds > 0, "the constraint never bound {settings:?}");
         }
     }
 }
 
 #[test]
 fn a_long_run_allocates_as_often_as_a_short_one() {
-    let count = |algorithm: &Algorithm, rounds| {
+    let count = |settings: &Settings, rounds| {
         let losses = Losses::new(Loss::Linear, gradients(rounds, 9), 9, None, 0.0).unwrap();
-        let mut learner = Learner::new(algorithm.clone()).unwrap();
-        let mut trace = Trace::new(Recording { every: 3, actions: true, weights: true }).unwrap();
+        let mut learner = Learner::new(settings.clone()).unwrap();
+        let mut trace =
+            Trace::new(Recording { every: 3, actions: true, weights: true, delay: 0 }).unwrap();
         allocations(|| learner.run(&losses, &mut trace).unwrap())
     };
-    for algorithm in algorithms(9).iter().filter(|algorithm| algorithm.name() != "AutoUFO") {
-        assert_eq!(count(algorithm, 600), count(algorithm, 1), "{algorithm:?}");
+    for settings in learners(9).iter().filter(|settings| settings.algorithm.name() != "AutoUFO") {
+        assert_eq!(count(settings, 600), count(settings, 1), "{settings:?}");
     }
 }
 
@@ -115,14 +116,18 @@ fn a_model_allocates_nothing_for_a_row() {
 #[test]
 fn memory_is_what_a_learner_holds() {
     for dim in [3, 100] {
-        for algorithm in algorithms(dim) {
-            let mut learner = Box::new(Learner::new(algorithm.clone()).unwrap());
+        for settings in learners(dim) {
+            let mut learner = Box::new(Learner::new(settings.clone()).unwrap());
             gradients(50, dim).chunks(dim).for_each(|gradient| learner.update(gradient).unwrap());
             let (reported, before) = (learner.memory() as f64, BYTES_HELD.get());
             drop(learner);
             let held = (before - BYTES_HELD.get()) as f64;
-            let slack = 0.05 * held + 2500.0; // The domain's numbers are shared with `algorithm`.
-            assert!((reported - held).abs() < slack, "{reported} for {held}: {}", algorithm.name());
+            let slack = 0.05 * held + 2500.0; // The domain's numbers are shared with `settings`.
+            assert!(
+                (reported - held).abs() < slack,
+                "{reported} for {held}: {}",
+                settings.algorithm.name()
+            );
         }
     }
 }

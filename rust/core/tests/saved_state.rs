@@ -5,22 +5,21 @@ mod common;
 use std::fs;
 use std::path::Path;
 
-use common::{algorithms, gradients};
+use common::{gradients, learners};
 use ufo_core::models::{Model, Task};
 use ufo_core::{Error, Learner, state};
 
 #[test]
 fn a_reload_at_every_round_changes_no_bit() {
-    for algorithm in algorithms(5) {
-        let [mut learner, mut reloaded] =
-            [(); 2].map(|()| Learner::new(algorithm.clone()).unwrap());
+    for settings in learners(5) {
+        let [mut learner, mut reloaded] = [(); 2].map(|()| Learner::new(settings.clone()).unwrap());
         for gradient in gradients(200, 5).chunks(5) {
             reloaded = Learner::from_bytes(&reloaded.to_bytes().unwrap()).unwrap();
             learner.update(gradient).unwrap();
             reloaded.update(gradient).unwrap();
-            assert_eq!(reloaded.predict(), learner.predict(), "{algorithm:?}");
+            assert_eq!(reloaded.predict(), learner.predict(), "{settings:?}");
         }
-        assert_eq!(reloaded.to_bytes().unwrap(), learner.to_bytes().unwrap(), "{algorithm:?}");
+        assert_eq!(reloaded.to_bytes().unwrap(), learner.to_bytes().unwrap(), "{settings:?}");
     }
 }
 
@@ -30,7 +29,7 @@ fn a_file_is_replaced_whole_and_its_faults_are_told_apart() {
     let path = folder.path().join("learner.ufo");
     assert!(matches!(Learner::load(&path), Err(Error::Io(_))));
 
-    let mut learner = Learner::new(algorithms(2).remove(0)).unwrap();
+    let mut learner = Learner::new(learners(2).remove(0)).unwrap();
     for rounds in 1..3 {
         learner.update(&[0.1, 0.2]).unwrap();
         learner.save(&path).unwrap();
@@ -83,7 +82,13 @@ fn what_python_saved_goes_on_as_it_did_there() {
         let outputs = follow(&fs::read(&path).unwrap(), &field(&sequel, "updates")).unwrap();
         let expected = field(&sequel, "outputs");
         assert!((1..=outputs.len()).contains(&expected.len()), "{path:?}");
-        for (got, expected) in outputs.iter().zip(expected) {
+        // Only the published rules are fixed past the next action.
+        let fixed = if state::kind(&fs::read(&path).unwrap()).unwrap() == "AutoUFO" {
+            3
+        } else {
+            usize::MAX
+        };
+        for (got, expected) in outputs.iter().zip(expected).take(fixed) {
             assert!((got - expected).abs() <= 1e-9 * expected.abs() + 1e-12, "{path:?}");
         }
     }

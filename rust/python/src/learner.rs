@@ -1,13 +1,20 @@
 //! The native base of every learner. The Python classes add only signatures and documentation.
 
 use numpy::{IntoPyArray, PyArray1, PyArrayMethods};
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
+use ufo_core::algorithms::ALGORITHMS;
+use ufo_core::kinds::Arguments;
+use ufo_core::{Feedback, Settings, Space};
 
 use crate::arguments::{number, number_or};
 use crate::arrays::{Floats, copy};
+use crate::domain::Domain;
 use crate::errors::OrRaise;
-use crate::settings;
+use crate::keywords::{Keywords, entry, to_dict};
+use crate::labels::{Labels, require_order};
+use crate::rows::plain_row;
 use crate::shared::{HEAVY_BYTES, Shared};
 use crate::state::{new_bytes, save};
 
@@ -21,6 +28,9 @@ pub struct Learner {
     pub dim: usize,
     /// About the memory that one round touches.
     pub round_bytes: usize,
+    /// Its domain, with any labels that it was given.
+    #[pyo3(get, name = "_domain")]
+    domain: Option<Py<Domain>>,
 }
 
 impl Learner {
@@ -28,41 +38,103 @@ impl Learner {
         self.round_bytes >= HEAVY_BYTES
     }
 
+    fn labels(&self) -> Option<&Labels> {
+        self.domain.as_ref()?.get().labels()
+    }
+
+    /// An action as the user holds it.
+    fn action(&self, value: &Bound<'_, PyAny>, name: &str) -> PyResult<Vec<f64>> {
+        match &self.domain {
+            Some(domain) => domain.get().point(value, name),
+            None => Floats::vector(value, name, self.dim)?.to_vec(),
+        }
+    }
+
     #[inline]
-    fn learn(&self, gradient: &Bound<'_, PyAny>, strong_convexity: f64) -> PyResult<()> {
+    fn learn(
+        &self,
+        gradient: &Bound<'_, PyAny>,
+        at: Option<&Bound<'_, PyAny>>,
+        strong_convexity: f64,
+    ) -> PyResult<()> {
+        let (py, at) = (gradient.py(), at.map(|at| self.action(at, "at")).transpose()?);
+        let learn = |learner: &mut ufo_core::Learner, gradient: &[f64]| {
+            learner.learn(Feedback { gradient, at: at.as_deref(), strong_convexity })
+        };
+        if let Some(list) = plain_row(gradient, self.dim) {
+            return self
+                .shared
+                .with(py, self.is_heavy(), |learner| learn(learner, &list))
+                .or_raise();
+        }
+        require_order(gradient, "gradient", self.labels(), "the domain")?;
         let floats = Floats::vector(gradient, "gradient", self.dim)?;
         let outcome = if !self.is_heavy()
             && let Some(mut learner) = self.shared.if_free()
         {
-            learner.update_with_modulus(floats.values(), strong_convexity)
+            learn(&mut learner, floats.values())
         } else {
             // Without the GIL, another thread could change the array after it was checked.
             let copy = floats.to_vec()?;
-            self.shared.with(gradient.py(), true, |learner| {
-                learner.update_with_modulus(&copy, strong_convexity)
-            })
+            self.shared.with(py, true, |learner| learn(learner, &copy))
         };
         outcome.or_raise()
+    }
+
+    fn around(
+        py: Python<'_>,
+        learner: ufo_core::Learner,
+        labels: Option<Labels>,
+    ) -> PyResult<Self> {
+        let domain = learner.settings().space.domain().cloned();
+        Ok(Self {
+            domain: domain
+                .map(|domain| Py::new(py, Domain::labelled(domain, labels)))
+                .transpose()?,
+            dim: learner.dim(),
+            round_bytes: learner.memory(),
+            shared: Shared::new(learner),
+        })
+    }
+
+    fn from_arguments(name: &str, arguments: &Bound<'_, PyDict>) -> PyResult<Self> {
+        let (py, given) = (arguments.py(), Keywords(arguments));
+        let (space, labels) = match arguments.get_item("domain")? {
+            Some(value) => {
+                let domain = value.cast::<Domain>().map_err(|_| {
+                    PyTypeError::new_err(format!("domain must be a Ball, a Box, a Simplex or another Domain, got {value:?}"))
+                })?.get();
+                if let Some(start) = given.given("start")? {
+                    arguments.set_item("start", domain.point(&start, "start")?.into_pyarray(py))?;
+                }
+                (Space::Within(domain.0.clone()), domain.labels().cloned())
+            }
+            None => {
+                let dim = (&given as &dyn Arguments).required("dim", Arguments::size);
+                (Space::Unbounded(dim.or_raise()?), None)
+            }
+        };
+        let settings = Settings::from_arguments(entry(ALGORITHMS, name)?, space, &given);
+        Self::around(py, settings.and_then(ufo_core::Learner::new).or_raise()?, labels)
     }
 }
 
 #[pymethods]
 impl Learner {
-    /// From saved bytes, or from a class's name and arguments.
+    /// From saved bytes, from another learner, or from a class's name and arguments.
     #[new]
     #[pyo3(signature = (source, /, **arguments))]
     fn new(source: &Bound<'_, PyAny>, arguments: Option<&Bound<'_, PyDict>>) -> PyResult<Self> {
-        let learner = match arguments {
-            Some(arguments) => {
-                ufo_core::Learner::new(settings::from_arguments(source.extract()?, arguments)?)
-            }
-            None => {
-                let bytes: &[u8] = source.extract()?;
-                source.py().detach(|| ufo_core::Learner::from_bytes(bytes))
-            }
+        let py = source.py();
+        if let Some(arguments) = arguments {
+            return Self::from_arguments(source.extract()?, arguments);
         }
-        .or_raise()?;
-        Ok(Self { dim: learner.dim(), round_bytes: learner.memory(), shared: Shared::new(learner) })
+        if let Ok(other) = source.cast::<Self>().map(Bound::get) {
+            let clone = other.shared.cloned(py, ufo_core::Learner::memory)?;
+            return Self::around(py, clone, other.labels().cloned());
+        }
+        let bytes: &[u8] = source.extract()?;
+        Self::around(py, py.detach(|| ufo_core::Learner::from_bytes(bytes)).or_raise()?, None)
     }
 
     /// This round's action, as a new array. It changes nothing.
@@ -83,18 +155,24 @@ impl Learner {
     }
 
     /// Learn from the gradient of this round's loss at the action. A refusal changes nothing.
-    fn update(&self, gradient: &Bound<'_, PyAny>) -> PyResult<()> {
-        self.learn(gradient, 0.0)
+    ///
+    /// For a late gradient, `at` is the earlier action at which it was taken.
+    #[pyo3(signature = (gradient, *, at=None))]
+    fn update(&self, gradient: &Bound<'_, PyAny>, at: Option<&Bound<'_, PyAny>>) -> PyResult<()> {
+        self.learn(gradient, at, 0.0)
     }
 
     /// Learn from the gradient of a loss that is `strong_convexity`-strongly convex.
-    #[pyo3(signature = (gradient, strong_convexity=None), text_signature = "($self, gradient, strong_convexity=0.0)")]
+    ///
+    /// For a late gradient, `at` is the earlier action at which it was taken.
+    #[pyo3(signature = (gradient, strong_convexity=None, *, at=None), text_signature = "($self, gradient, strong_convexity=0.0, *, at=None)")]
     fn _update_with_modulus(
         &self,
         gradient: &Bound<'_, PyAny>,
         strong_convexity: Option<&Bound<'_, PyAny>>,
+        at: Option<&Bound<'_, PyAny>>,
     ) -> PyResult<()> {
-        self.learn(gradient, number_or(strong_convexity, "strong_convexity", 0.0)?)
+        self.learn(gradient, at, number_or(strong_convexity, "strong_convexity", 0.0)?)
     }
 
     /// The updates that it has accepted.
@@ -138,14 +216,16 @@ impl Learner {
     }
 
     fn _arguments<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        settings::to_arguments(
-            py,
-            &self.shared.with(py, false, |learner| learner.settings().clone()),
-        )
+        let settings = self.shared.with(py, false, |learner| learner.settings().clone());
+        to_dict(py, settings.arguments())
     }
 
     fn _families(&self, py: Python<'_>) -> Vec<&'static str> {
-        self.shared.with(py, false, |learner| learner.families().collect())
+        self.shared
+            .with(py, false, |learner| learner.families())
+            .iter()
+            .map(|family| family.name)
+            .collect()
     }
 
     fn _experts<'py>(

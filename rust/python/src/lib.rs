@@ -6,18 +6,18 @@ mod checksum;
 mod domain;
 mod errors;
 mod fork;
+mod keywords;
 mod labels;
 mod learner;
 mod losses;
 mod model;
 mod recorder;
 mod rows;
-mod settings;
 mod shared;
 mod state;
 
 use pyo3::prelude::*;
-use ufo_core::potentials;
+use ufo_core::learners::potentials;
 
 use errors::OrRaise;
 
@@ -47,7 +47,7 @@ mod _core {
     use super::{
         arrays::as_float_array,
         checksum::crc32,
-        domain::{Ball, Cuboid, Domain, Simplex},
+        domain::Domain,
         errors::NewerFormatError,
         learner::Learner,
         losses::Loss,

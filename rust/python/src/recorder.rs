@@ -32,7 +32,7 @@ impl Recorder {
         weights: bool,
     ) -> PyResult<Self> {
         let every = count(every, "every", 1)?;
-        let trace = Trace::new(Recording { every, actions, weights }).or_raise()?;
+        let trace = Trace::new(Recording { every, actions, weights, delay: 0 }).or_raise()?;
         Ok(Self { learner, trace, every, result: None })
     }
 

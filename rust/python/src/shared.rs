@@ -7,8 +7,10 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use pyo3::Python;
+use pyo3::{PyResult, Python};
+use ufo_core::Error;
 
+use crate::errors::OrRaise;
 use crate::fork;
 
 /// Work that touches this many bytes is worth releasing the GIL for.
@@ -68,6 +70,21 @@ impl<T: Send> Shared<T> {
                 }
             }
         })
+    }
+
+    /// A copy of the value, which takes `memory` bytes.
+    pub fn cloned(&self, py: Python<'_>, memory: fn(&T) -> usize) -> PyResult<T>
+    where
+        T: Clone,
+    {
+        let heavy = self.with(py, false, |value| memory(value)) >= HEAVY_BYTES;
+        let clone = self.with(py, heavy, |value| {
+            // A clone that is refused memory aborts, so ask for that memory first.
+            let bytes = memory(value);
+            let room = std::hint::black_box(&mut Vec::<u8>::new()).try_reserve_exact(bytes);
+            room.map(|()| value.clone()).map_err(|_| Error::OutOfMemory { bytes })
+        });
+        clone.or_raise()
     }
 
     /// Take a snapshot and store it, without the GIL. Snapshots are stored in the order taken,

@@ -1,38 +1,12 @@
 //! Euclidean projections, of one point or of one point in each lane.
 
-use super::{Domain, Shape, distance};
 use crate::kernels::isa::with_widest;
 use crate::kernels::lanes::One;
-use crate::kernels::vector::{combine, dot, norm, norm_from, vectorized};
+use crate::kernels::vector::{dot, norm, norm_from, vectorized};
 use crate::kernels::{Lanes, Mask, Vector};
 
 /// Past this size, coordinates are measured from the top one, so that the simplex's 1 is not lost.
 const LARGE: f64 = 2.0;
-
-impl Domain {
-    /// Replace any finite `x` with the nearest point of the domain.
-    pub(crate) fn clamp(&self, x: &mut [f64]) {
-        match &self.0 {
-            Shape::Ball { radius, center: None, .. } => onto_ball(x, *radius),
-            Shape::Ball { radius, center: Some(center), .. } => {
-                if distance(x, center) > *radius {
-                    combine(x, center, |x, center| x - center);
-                    onto_ball(x, *radius);
-                    combine(x, center, |offset, center| center + offset);
-                }
-            }
-            Shape::Box { lower, upper } => onto_box(x, lower, upper),
-            Shape::Simplex { .. } => {
-                onto_simplex(x);
-                // Very many coordinates share the threshold's rounding error, which adds up.
-                let sum: f64 = x.iter().sum();
-                if (sum - 1.0).abs() > 1e-14 {
-                    x.iter_mut().for_each(|share| *share /= sum);
-                }
-            }
-        }
-    }
-}
 
 /// Onto the ball about the origin.
 #[inline(always)]

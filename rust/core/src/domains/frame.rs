@@ -1,67 +1,73 @@
-//! A domain in the units that learners work in.
+//! A domain in the units that rules work in.
 
 use std::sync::Arc;
 
-use super::euclidean::{between, lanes_onto_simplex, onto_ball, onto_box, onto_simplex};
-use super::{Domain, Shape};
+use super::ball::Ball;
+use super::cuboid::Cuboid;
+use super::domain::Domain;
+use super::euclidean::onto_box;
+use super::metric::binary_unit;
+use super::shape::Shape;
+use super::simplex::Simplex;
+use crate::check;
 use crate::error::Result;
-use crate::kernels::buffer::{copied, filled};
-use crate::kernels::vector::{assign, combine, norm};
-use crate::kernels::{Lanes, Vector};
+use crate::kernels::Vector;
+use crate::kernels::buffer::{copied, zeros};
+use crate::kernels::vector::{assign, combine, distance, norm};
 
-/// The radius of a ball in its frame.
-pub(super) const RADIUS: f64 = 0.5;
-
-/// A ball or a box centred on the origin and scaled to diameter 1, or a simplex as it is.
+/// A domain, moved and scaled so that its diameter is between 1 and 2. Clones share their numbers.
 ///
-/// Clones share their numbers.
+/// A ball or a box is centred on the origin, and a simplex stays as it is. Any other set is only
+/// scaled, by a power of two, so that an action is exactly what its projection gave.
 #[derive(Clone, Debug)]
 pub struct Frame {
-    dim: usize,
+    domain: Domain,
     unit: f64,
-    pub(super) form: Form,
+    diameter: f64,
+    origin: Option<Arc<Vec<f64>>>,
+    walls: Walls,
+    shape: Option<Shape>,
 }
 
+/// What an action must be exactly within, whatever the rounding.
 #[derive(Clone, Debug)]
-pub(super) enum Form {
-    Ball { center: Option<Arc<Vec<f64>>> },
-    Box(Arc<Cuboid>),
-    Simplex,
-}
-
-#[derive(Debug)]
-pub(super) struct Cuboid {
-    /// Half of each side, in the frame. The rest is in the user's units.
-    pub reach: Vec<f64>,
-    center: Vec<f64>,
-    lower: Arc<Vec<f64>>,
-    upper: Arc<Vec<f64>>,
+enum Walls {
+    None,
+    Box(Cuboid),
+    Floor,
 }
 
 impl Frame {
+    /// The frame of a domain.
     pub fn new(domain: &Domain) -> Result<Self> {
-        let size = domain.positive_diameter();
-        let (unit, form) = match domain.shape() {
-            Shape::Ball { center, .. } => (size, Form::Ball { center: center.clone() }),
-            Shape::Box { lower, upper } => {
-                let mut reach = copied(upper)?;
-                combine(&mut reach, lower, |high, low| (high - low) / size / 2.0);
-                let cuboid = Cuboid {
-                    reach,
-                    center: domain.center()?,
-                    lower: lower.clone(),
-                    upper: upper.clone(),
-                };
-                (size, Form::Box(Arc::new(cuboid)))
-            }
-            Shape::Simplex { .. } => (1.0, Form::Simplex),
+        // Rules divide by the diameter. Any is true of one point, so that gets 1.
+        let size = Some(domain.diameter()).filter(|&diameter| diameter > 0.0).unwrap_or(1.0);
+        let (unit, origin, walls, shape) = if let Some(ball) = domain.downcast::<Ball>() {
+            (size, ball.center.clone(), Walls::None, Some(Shape::ball(domain.dim(), 1.0)))
+        } else if let Some(cuboid) = domain.downcast::<Cuboid>() {
+            let mut reach = copied(cuboid.upper())?;
+            combine(&mut reach, cuboid.lower(), |high, low| (high - low) / size / 2.0);
+            let (origin, walls) = (Arc::new(domain.center()?), Walls::Box(cuboid.clone()));
+            (size, Some(origin), walls, Some(Shape::cuboid(reach)))
+        } else if domain.downcast::<Simplex>().is_some() {
+            (1.0, None, Walls::Floor, Some(Shape::simplex(domain.dim())))
+        } else {
+            check::positive("the domain's diameter", size)?;
+            check::in_range("the domain's diameter", size)?;
+            (binary_unit(&[size]), None, Walls::None, None)
         };
-        Ok(Self { dim: domain.dim(), unit, form })
+        let diameter = shape.as_ref().map_or(size / unit, Shape::diameter);
+        Ok(Self { domain: domain.clone(), unit, diameter, origin, walls, shape })
     }
 
-    #[inline(always)]
-    pub fn dim(&self) -> usize {
-        self.dim
+    /// The numbers that a domain and its frame hold.
+    pub(crate) fn footprint(domain: &Domain) -> f64 {
+        domain.footprint() + domain.downcast::<Cuboid>().map_or(0.0, |_| 2.0 * domain.dim() as f64)
+    }
+
+    /// The domain, in the user's units.
+    pub fn domain(&self) -> &Domain {
+        &self.domain
     }
 
     /// The user's length of one length in the frame.
@@ -70,104 +76,82 @@ impl Frame {
         self.unit
     }
 
-    /// The domain's positive diameter, in the frame.
+    /// D in the frame. It is positive even for a domain of one point.
     #[inline(always)]
     pub fn diameter(&self) -> f64 {
-        if self.is_simplex() && self.dim > 1 { std::f64::consts::SQRT_2 } else { 1.0 }
+        self.diameter
     }
 
-    #[inline(always)]
-    pub fn is_simplex(&self) -> bool {
-        matches!(self.form, Form::Simplex)
+    /// The domain as the vector kernels know it, if they do.
+    pub(crate) fn shape(&self) -> Option<&Shape> {
+        self.shape.as_ref()
     }
 
     /// The domain's centre, in the frame.
     pub fn center(&self) -> Result<Vec<f64>> {
-        filled(self.dim, if self.is_simplex() { 1.0 / self.dim as f64 } else { 0.0 })
+        let (center, mut point) = (self.domain.center()?, zeros(self.domain.dim())?);
+        self.enter(&center, &mut point);
+        Ok(point)
     }
 
-    /// The least value of `slope . u` over the frame's points `u`.
-    pub fn least(&self, slope: &[f64]) -> f64 {
-        match &self.form {
-            Form::Ball { .. } => -RADIUS * norm(slope),
-            Form::Box(cuboid) => -slope
-                .iter()
-                .zip(&cuboid.reach)
-                .map(|(slope, reach)| slope.abs() * reach)
-                .sum::<f64>(),
-            Form::Simplex => slope.iter().copied().fold(f64::INFINITY, f64::min),
+    /// At most the least value of `slope . u` over the frame's points `u`.
+    pub fn least(&self, slope: &[f64]) -> Result<f64> {
+        if let Some(shape) = &self.shape {
+            return Ok(shape.least(slope));
         }
+        // A slope of about 1 keeps the product in range, in any units.
+        let (size, mut scaled) = (binary_unit(slope), copied(slope)?);
+        scaled.iter_mut().for_each(|value| *value /= size);
+        Ok(self.domain.least(&scaled)? / self.unit * size)
     }
 
-    /// Bring a point of the domain into the frame. If rounding left it outside, it is moved in.
+    /// Whether a saved point can be one of the domain's. It calls no projection but the kernels'.
+    pub(crate) fn holds(&self, point: &[f64]) -> Result<bool> {
+        let Some(shape) = &self.shape else {
+            let center = self.center()?;
+            let reach = self.domain.radius() / self.unit + 1e-9 * (1.0 + norm(&center));
+            return Ok(distance(point, &center) <= reach);
+        };
+        shape.holds(point)
+    }
+
+    /// Give an action in the frame's units.
     pub fn enter(&self, x: &[f64], point: &mut [f64]) {
-        let offset = |x: f64, center: f64| (x - center) / self.unit;
-        match &self.form {
-            Form::Ball { center: Some(center) } => assign(point, x, center, offset),
-            Form::Box(cuboid) => assign(point, x, &cuboid.center, offset),
-            Form::Ball { center: None } | Form::Simplex => combine(point, x, |_, x| offset(x, 0.0)),
+        match &self.origin {
+            Some(origin) => assign(point, x, origin, |x, origin| (x - origin) / self.unit),
+            None => combine(point, x, |_, x| x / self.unit),
         }
-        self.clamp(point);
     }
 
     /// Give a point of the frame in the user's units, exactly within any walls.
     #[inline(always)]
     pub fn leave(&self, point: &[f64], x: &mut [f64]) {
         let unit = self.unit;
-        match &self.form {
-            Form::Ball { center: None } => combine(x, point, |_, point| unit * point),
-            Form::Ball { center: Some(center) } => {
-                assign(x, point, center, |point, center| center + unit * point)
-            }
-            Form::Box(cuboid) => {
-                assign(x, point, &cuboid.center, |point, center| center + unit * point);
-                onto_box(x, &cuboid.lower, &cuboid.upper);
-            }
-            Form::Simplex => combine(x, point, |_, share| Vector::max(share, 0.0)),
+        match &self.origin {
+            Some(origin) => assign(x, point, origin, |point, origin| origin + unit * point),
+            None => combine(x, point, |_, point| unit * point),
+        }
+        match &self.walls {
+            Walls::None => {}
+            Walls::Box(cuboid) => onto_box(x, cuboid.lower(), cuboid.upper()),
+            Walls::Floor => x.iter_mut().for_each(|share| *share = Vector::max(*share, 0.0)),
         }
     }
 
-    /// The Euclidean projection of any finite point.
+    /// Replace any finite point with the nearest one of the domain.
     #[inline(always)]
-    pub fn clamp(&self, point: &mut [f64]) {
-        match &self.form {
-            Form::Ball { .. } => onto_ball(point, RADIUS),
-            Form::Box(cuboid) => {
-                combine(point, &cuboid.reach, |value, reach| between(value, -reach, reach))
-            }
-            Form::Simplex => onto_simplex(point),
-        }
+    pub fn project(&self, point: &mut [f64]) -> Result<()> {
+        let Some(shape) = &self.shape else { return self.project_through_domain(point) };
+        shape.clamp(point);
+        Ok(())
     }
 
-    /// What [`clamp_lanes`](Self::clamp_lanes) needs on a ball, from finite squared lengths.
-    ///
-    /// It is apart because a root and a division are slow, and other work can go on meanwhile.
-    #[inline(always)]
-    pub fn shrinkage<L: Lanes>(lanes: L, squares: L::V) -> L::V {
-        // Experts with long steps leave a ball at random, so a branch would often miss.
-        lanes.splat(RADIUS) / squares.max(lanes.splat(RADIUS * RADIUS)).sqrt()
-    }
-
-    /// The Euclidean projection of each lane's point.
-    #[inline(always)]
-    pub fn clamp_lanes<L: Lanes>(&self, lanes: L, points: &mut [L::Cell], shrinkage: L::V) {
-        if L::WIDTH == 1 {
-            return self.clamp(bytemuck::cast_slice_mut(points));
-        }
-        match &self.form {
-            Form::Ball { .. } => lanes.scale(points, shrinkage),
-            Form::Box(cuboid) => {
-                for (cell, &reach) in points.iter_mut().zip(&cuboid.reach) {
-                    lanes.store(
-                        cell,
-                        between(lanes.load(cell), lanes.splat(-reach), lanes.splat(reach)),
-                    );
-                }
-            }
-            Form::Simplex => lanes.outline(
-                #[inline(always)]
-                |lanes| lanes_onto_simplex(lanes, points),
-            ),
-        }
+    fn project_through_domain(&self, point: &mut [f64]) -> Result<()> {
+        point.iter_mut().for_each(|value| *value *= self.unit);
+        check::representable("the step", 2.0 * norm(point))?;
+        self.domain.project(point)?;
+        check::finite("the projection", point)?;
+        point.iter_mut().for_each(|value| *value /= self.unit);
+        Ok(())
     }
 }

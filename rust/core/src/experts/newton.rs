@@ -1,9 +1,10 @@
 //! Experts for exp-concave losses: Newton steps in a metric that sums the gradients' squares.
 
-use super::{Round, inherit_points, restore_points, starting_points};
-use crate::domains::{Domain, Frame, Projector};
+use super::points::{inherit_points, restore_points, starting_points};
+use super::round::Round;
+use super::weights::{Surrogate, Weights};
+use crate::domains::{Projector, Shape};
 use crate::error::Result;
-use crate::experts::weights::{Surrogate, Weights};
 use crate::kernels::bank::Bank;
 use crate::kernels::{Groups, Lanes, Table, Vector};
 use crate::state::{Reader, Writer};
@@ -21,7 +22,7 @@ pub struct Stride<V> {
 }
 
 /// One point and one matrix `A` in each lane. The bank holds `A`'s inverse.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct NewtonPoints {
     pub points: Table,
     bank: Bank,
@@ -31,20 +32,21 @@ pub struct NewtonPoints {
 
 impl NewtonPoints {
     /// Each `A` starts as `I / variance`.
-    pub fn new(frame: &Frame, start: &[f64], count: usize, variance: f64) -> Result<Self> {
-        let mut bank = Bank::new(frame.dim(), count)?;
+    pub fn new(shape: &Shape, start: &[f64], count: usize, variance: f64) -> Result<Self> {
+        let mut bank = Bank::new(shape.dim(), count)?;
         // On a simplex the inverse is kept within the plane, so that no step leaves it.
-        let shared = if frame.is_simplex() { variance / frame.dim() as f64 } else { 0.0 };
+        let shared = shape.across_plane(variance);
         for lane in 0..count {
             bank.reset(lane, variance - shared, 0.0 - shared);
         }
-        let points = starting_points(frame, start, count)?;
-        Ok(Self { points, bank, projector: Projector::new(frame, count)?, variance })
+        let points = starting_points(shape, start, count)?;
+        Ok(Self { points, bank, projector: Projector::new(shape, count)?, variance })
     }
 
-    pub fn footprint(domain: &Domain, count: usize) -> f64 {
-        let points = Groups::padded(count) as f64 * domain.dim() as f64;
-        points + Bank::footprint(domain.dim(), count) + Projector::footprint(domain, count)
+    /// The numbers that it holds, on a ball or else on a box or a simplex.
+    pub fn footprint(on_ball: bool, dim: usize, count: usize) -> f64 {
+        let points = Groups::padded(count) as f64 * dim as f64;
+        points + Bank::footprint(dim, count) + Projector::footprint(on_ball, dim, count)
     }
 
     /// Begin the step `A += curvature g g'`, and then `y = P_A[y - size A^-1 g]`.
@@ -63,11 +65,11 @@ impl NewtonPoints {
 
     /// Finish the step that [`aim`](Self::aim) began.
     #[inline(always)]
-    pub fn advance<L: Lanes>(&mut self, lanes: L, frame: &Frame, dim: usize, stride: Stride<L::V>) {
+    pub fn advance<L: Lanes>(&mut self, lanes: L, shape: &Shape, dim: usize, stride: Stride<L::V>) {
         let points = lanes.rows_mut(&mut self.points, dim);
         lanes.add_scaled(points, stride.along, self.bank.product(lanes));
         self.bank.downdate(lanes, stride.downdate);
-        self.projector.project(lanes, frame, &mut self.bank, points);
+        self.projector.project(lanes, shape, &mut self.bank, points);
     }
 
     pub fn save(&self, out: &mut Writer) -> Result<()> {
@@ -75,15 +77,15 @@ impl NewtonPoints {
         out.table(&self.bank.matrices()?)
     }
 
-    pub fn restore(&mut self, input: &mut Reader, frame: &Frame) -> Result<()> {
-        restore_points(input, frame, &mut self.points)?;
+    pub fn restore(&mut self, input: &mut Reader, shape: &Shape) -> Result<()> {
+        restore_points(input, shape, &mut self.points)?;
         input.bank(&mut self.bank, 2.0 * self.variance)
     }
 }
 
 /// All have `q = (g.(y - x))^2`, and v is the surrogate's gradient.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Kind {
+pub enum Variant {
     /// `A += v v'`, and the step is `A^-1 v / beta`.
     Ons,
     /// `A += 2 eta^2 g g'`, and the step is `A^-1 v`.
@@ -92,23 +94,23 @@ pub enum Kind {
     Auto,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Newton {
-    kind: Kind,
+    variant: Variant,
     pub weights: Weights,
     pub state: NewtonPoints,
 }
 
 impl Newton {
-    pub fn new(kind: Kind, weights: Weights, frame: &Frame, start: &[f64]) -> Result<Self> {
-        let reach = match kind {
-            Kind::Ons => BETA,
-            Kind::MetaGrad => 1.0,
-            Kind::Auto => 0.25,
+    pub fn new(variant: Variant, weights: Weights, shape: &Shape, start: &[f64]) -> Result<Self> {
+        let reach = match variant {
+            Variant::Ons => BETA,
+            Variant::MetaGrad => 1.0,
+            Variant::Auto => 0.25,
         };
         let state =
-            NewtonPoints::new(frame, start, weights.count(), (reach * frame.diameter()).powi(2))?;
-        Ok(Self { kind, weights, state })
+            NewtonPoints::new(shape, start, weights.count(), (reach * shape.diameter()).powi(2))?;
+        Ok(Self { variant, weights, state })
     }
 
     /// Charge a group of experts, and [`aim`](NewtonPoints::aim) their steps.
@@ -126,9 +128,9 @@ impl Newton {
         let rate = lanes.read(&self.weights.rates);
         let own_curvature = rate * rate * 2.0;
         let slope = own_curvature.fma(linear, rate); // v = slope g
-        let (curvature, size) = match self.kind {
-            Kind::Ons => (slope * slope, slope * (1.0 / BETA)),
-            Kind::MetaGrad | Kind::Auto => (own_curvature, slope),
+        let (curvature, size) = match self.variant {
+            Variant::Ons => (slope * slope, slope * (1.0 / BETA)),
+            Variant::MetaGrad | Variant::Auto => (own_curvature, slope),
         };
         self.state.aim(lanes, gradient, curvature, size)
     }
@@ -148,8 +150,8 @@ impl Newton {
         self.state.save(out)
     }
 
-    pub fn restore(&mut self, input: &mut Reader, frame: &Frame) -> Result<()> {
+    pub fn restore(&mut self, input: &mut Reader, shape: &Shape) -> Result<()> {
         self.weights.restore(input)?;
-        self.state.restore(input, frame)
+        self.state.restore(input, shape)
     }
 }

@@ -1,15 +1,13 @@
 //! Up to three families of experts, and the action that their weights make of them.
 
-use std::sync::Arc;
-
-use super::Round;
 use super::convex::Convex;
+use super::mixture::{WeightSums, mix};
 use super::newton::{Newton, Stride};
+use super::round::Round;
 use super::strong::Strong;
-use super::tally::{Tally, mix};
-use crate::domains::Frame;
+use super::weights::Weights;
+use crate::domains::Shape;
 use crate::error::Result;
-use crate::experts::weights::Weights;
 use crate::kernels::buffer::zeros;
 use crate::kernels::vector::{combine, unrolled};
 use crate::kernels::{Groups, PerLane, each_group};
@@ -18,7 +16,7 @@ use crate::state::{Reader, Writer};
 /// If the largest log-weight falls this far in a round, the exponentials are taken again.
 const FALL: f64 = 30.0;
 
-/// One expert of an ensemble, in the user's units.
+/// One expert of an ensemble.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Expert {
     /// `"strong"`, `"newton"` or `"convex"`.
@@ -31,9 +29,20 @@ pub struct Expert {
     pub point: Vec<f64>,
 }
 
-#[derive(Debug)]
+/// One family of an ensemble's experts.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Family {
+    /// As [`Expert::family`].
+    pub name: &'static str,
+    /// How many experts it has.
+    pub experts: usize,
+    /// Their total weight.
+    pub weight: f64,
+}
+
+#[derive(Clone, Debug)]
 pub struct Pool {
-    pub frame: Arc<Frame>,
+    pub shape: Shape,
     pub strong: Option<Strong>,
     pub newton: Option<Newton>,
     pub convex: Option<Convex>,
@@ -47,13 +56,13 @@ pub struct Pool {
 impl Pool {
     /// The strong and the Newton experts, where both are present, must be equally many.
     pub fn new(
-        frame: Arc<Frame>,
+        shape: Shape,
         strong: Option<Strong>,
         newton: Option<Newton>,
         convex: Option<Convex>,
     ) -> Self {
         let mut pool = Self {
-            frame,
+            shape,
             strong,
             newton,
             convex,
@@ -61,7 +70,7 @@ impl Pool {
             top: 0.0,
             total: (0.0, 0.0),
         };
-        pool.groups = Groups::in_dimension(pool.rate_count(), pool.frame.dim());
+        pool.groups = Groups::in_dimension(pool.rate_count(), pool.shape.dim());
         pool.recount();
         pool
     }
@@ -85,16 +94,16 @@ impl Pool {
 
     /// Charge and move every expert, and write the next action: `sum(w eta y) / sum(w eta)`.
     pub fn step(&mut self, round: &Round, next: &mut [f64]) {
-        let (frame, dim) = (&*self.frame, next.len());
+        let (shape, dim) = (&self.shape, next.len());
         if let Some(convex) = &mut self.convex {
             unrolled(
                 dim,
                 #[inline(always)]
-                |dim| convex.advance(frame, &round.cut(dim)),
+                |dim| convex.advance(shape, &round.cut(dim)),
             );
         }
         // Knowing the shift in advance lets the weights be computed while the points move.
-        let mut tally = Tally::new(self.top);
+        let mut sums = WeightSums::new(self.top);
         each_group!(self.groups, |lanes| unrolled(
             dim,
             #[inline(always)]
@@ -112,22 +121,22 @@ impl Pool {
                 if let Some(newton) = &mut self.newton {
                     stride = newton.step(lanes, round);
                 }
-                let tilted = tally.weigh(lanes, &self.strong, &self.newton, &self.convex);
+                let tilted = sums.weigh(lanes, &self.strong, &self.newton, &self.convex);
                 if let Some(strong) = &mut self.strong {
-                    strong.clamp(lanes, frame, dim, shrinkage);
+                    strong.clamp(lanes, shape, dim, shrinkage);
                 }
                 if let Some(newton) = &mut self.newton {
-                    newton.state.advance(lanes, frame, dim, stride);
+                    newton.state.advance(lanes, shape, dim, stride);
                 }
                 mix(lanes, &self.strong, &self.newton, tilted, next);
             }
         ));
-        if tally.top < tally.shift - FALL {
-            tally = self.tally(tally.top, next);
+        if sums.top < sums.shift - FALL {
+            sums = self.reweigh(sums.top, next);
         }
-        (self.top, self.total) = (tally.top, (tally.shift, tally.plain));
+        (self.top, self.total) = (sums.top, (sums.shift, sums.plain));
 
-        let (scale, convex_mass) = (1.0 / tally.tilted, tally.convex_tilted);
+        let (scale, convex_mass) = (1.0 / sums.tilted, sums.convex_tilted);
         match &self.convex {
             Some(convex) => unrolled(
                 dim,
@@ -143,13 +152,13 @@ impl Pool {
     }
 
     #[cold]
-    fn tally(&self, shift: f64, action: &mut [f64]) -> Tally {
-        let mut tally = Tally::new(shift);
+    fn reweigh(&self, shift: f64, action: &mut [f64]) -> WeightSums {
+        let mut sums = WeightSums::new(shift);
         each_group!(self.groups, |lanes| {
-            let tilted = tally.weigh(lanes, &self.strong, &self.newton, &self.convex);
+            let tilted = sums.weigh(lanes, &self.strong, &self.newton, &self.convex);
             mix(lanes, &self.strong, &self.newton, tilted, action);
         });
-        tally
+        sums
     }
 
     /// Bring `top` and `total` up to date with weights that were set from outside.
@@ -186,10 +195,13 @@ impl Pool {
         self.convex.iter_mut().for_each(|family| family.weights.rates = *rates);
     }
 
-    /// Each family's share of the untilted weight.
-    pub fn family_weights(&self) -> impl Iterator<Item = f64> {
+    /// Show `visit` each family, with its share of the untilted weight.
+    pub fn each_family(&self, visit: &mut dyn FnMut(Family)) {
         let share = self.share();
-        self.families().map(move |(_, weights)| weights.logs().iter().map(|&log| share(log)).sum())
+        for (name, weights) in self.families() {
+            let weight = weights.logs().iter().map(|&log| share(log)).sum();
+            visit(Family { name, experts: weights.count(), weight });
+        }
     }
 
     /// The untilted weight for each log-weight.
@@ -198,17 +210,19 @@ impl Pool {
         move |log| (log - top).exp() / total
     }
 
-    /// Every expert, where the gradients that they see are divided by `lipschitz`.
-    pub fn experts(&self, lipschitz: f64) -> Result<Vec<Expert>> {
+    /// Every expert, in the shape's units.
+    pub fn experts(&self) -> Result<Vec<Expert>> {
         let (mut experts, share) = (Vec::new(), self.share());
-        let mut inner = zeros(self.frame.dim())?;
         let mut list = |family, weights: &Weights, column: &dyn Fn(usize, &mut [f64])| {
             for (lane, &log) in weights.logs().iter().enumerate() {
-                let mut point = zeros(inner.len())?;
-                column(lane, &mut inner);
-                self.frame.leave(&inner, &mut point);
-                let rate = weights.rates[lane] / lipschitz / self.frame.unit();
-                experts.push(Expert { family, rate, weight: share(log), point });
+                let mut point = zeros(self.shape.dim())?;
+                column(lane, &mut point);
+                experts.push(Expert {
+                    family,
+                    rate: weights.rates[lane],
+                    weight: share(log),
+                    point,
+                });
             }
             Result::Ok(())
         };
@@ -233,9 +247,9 @@ impl Pool {
     }
 
     pub fn restore_experts(&mut self, input: &mut Reader) -> Result<()> {
-        self.strong.iter_mut().try_for_each(|family| family.restore(input, &self.frame))?;
-        self.newton.iter_mut().try_for_each(|family| family.restore(input, &self.frame))?;
-        self.convex.iter_mut().try_for_each(|family| family.restore(input, &self.frame))?;
+        self.strong.iter_mut().try_for_each(|family| family.restore(input, &self.shape))?;
+        self.newton.iter_mut().try_for_each(|family| family.restore(input, &self.shape))?;
+        self.convex.iter_mut().try_for_each(|family| family.restore(input, &self.shape))?;
         self.recount();
         Ok(())
     }

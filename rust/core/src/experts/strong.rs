@@ -1,14 +1,15 @@
 //! Experts for strongly convex losses: gradient steps over the surrogates' summed curvature.
 
-use super::{Round, inherit_points, restore_points, starting_points};
-use crate::domains::Frame;
+use super::points::{inherit_points, restore_points, starting_points};
+use super::round::Round;
+use super::weights::{Surrogate, Weights};
+use crate::domains::Shape;
 use crate::error::Result;
-use crate::experts::weights::{Surrogate, Weights};
 use crate::kernels::{Lanes, PerLane, Table, Vector};
 use crate::state::{Reader, Writer};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Kind {
+pub enum Variant {
     /// `q = |g|^2 |y - x|^2`
     S3ogd,
     /// `q = G^2 |y - x|^2`
@@ -17,33 +18,33 @@ pub enum Kind {
     Auto,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Strong {
-    kind: Kind,
+    variant: Variant,
     pub weights: Weights,
     pub points: Table,
     curvatures: PerLane,
 }
 
 impl Strong {
-    pub fn new(kind: Kind, weights: Weights, frame: &Frame, start: &[f64]) -> Result<Self> {
+    pub fn new(variant: Variant, weights: Weights, shape: &Shape, start: &[f64]) -> Result<Self> {
         let mut curvatures = PerLane::filled(1.0);
         for lane in 0..weights.count() {
-            curvatures[lane] = match kind {
-                Kind::S3ogd => 2.0 * weights.rates[lane].powi(2),
-                Kind::Maler => 0.0,
-                Kind::Auto => (4.0 / frame.diameter()).powi(2),
+            curvatures[lane] = match variant {
+                Variant::S3ogd => 2.0 * weights.rates[lane].powi(2),
+                Variant::Maler => 0.0,
+                Variant::Auto => (4.0 / shape.diameter()).powi(2),
             };
         }
-        let points = starting_points(frame, start, weights.count())?;
-        Ok(Self { kind, weights, points, curvatures })
+        let points = starting_points(shape, start, weights.count())?;
+        Ok(Self { variant, weights, points, curvatures })
     }
 
     /// Charge and move a group of experts. [`clamp`](Self::clamp) must follow, with the result.
     #[inline(always)]
     pub fn step<L: Lanes>(&mut self, lanes: L, round: &Round) -> L::V {
         let rate = lanes.read(&self.weights.rates);
-        let squared = if self.kind == Kind::Maler { 1.0 } else { round.squared };
+        let squared = if self.variant == Variant::Maler { 1.0 } else { round.squared };
         let added = rate * rate * (2.0 * squared);
         let curvature = lanes.read(&self.curvatures) + added;
         lanes.write(&mut self.curvatures, curvature);
@@ -62,15 +63,16 @@ impl Strong {
             lanes.store(cell, moved);
         }
 
-        let penalty = if self.kind == Kind::Auto { linear * linear } else { spread * squared };
+        let penalty =
+            if self.variant == Variant::Auto { linear * linear } else { spread * squared };
         self.weights.charge(lanes, Surrogate { linear, penalty });
-        Frame::shrinkage(lanes, squares)
+        Shape::shrinkage(lanes, squares)
     }
 
-    /// Bring a group's points back into the frame.
+    /// Bring a group's points back into the shape.
     #[inline(always)]
-    pub fn clamp<L: Lanes>(&mut self, lanes: L, frame: &Frame, dim: usize, shrinkage: L::V) {
-        frame.clamp_lanes(lanes, lanes.rows_mut(&mut self.points, dim), shrinkage);
+    pub fn clamp<L: Lanes>(&mut self, lanes: L, shape: &Shape, dim: usize, shrinkage: L::V) {
+        shape.clamp_lanes(lanes, lanes.rows_mut(&mut self.points, dim), shrinkage);
     }
 
     pub fn inherit(&mut self, old: &Self, retired: usize) {
@@ -86,9 +88,9 @@ impl Strong {
         out.numbers(&self.curvatures[..self.weights.count()])
     }
 
-    pub fn restore(&mut self, input: &mut Reader, frame: &Frame) -> Result<()> {
+    pub fn restore(&mut self, input: &mut Reader, shape: &Shape) -> Result<()> {
         self.weights.restore(input)?;
-        restore_points(input, frame, &mut self.points)?;
+        restore_points(input, shape, &mut self.points)?;
         for curvature in &mut self.curvatures[..self.weights.count()] {
             // It only grows. The half allows for another build's rounding of the first value.
             *curvature = input.number(*curvature / 2.0..=1e30)?;

@@ -85,6 +85,11 @@ pub fn scaled_norm(values: impl Iterator<Item = f64> + Clone) -> f64 {
     largest * values.map(|value| (value / largest).powi(2)).sum::<f64>().sqrt()
 }
 
+/// The Euclidean distance between two points.
+pub fn distance(a: &[f64], b: &[f64]) -> f64 {
+    scaled_norm(a.iter().zip(b).map(|(a, b)| a - b))
+}
+
 /// `f64::hypot`, with a quick path for ordinary sizes.
 #[inline(always)]
 pub fn hypot(a: f64, b: f64) -> f64 {

@@ -7,7 +7,7 @@ use crate::kernels::vector::{assign, combine, dot, norm};
 use crate::state::{Reader, Writer};
 
 /// Points are in the learner's own units, and gradients in the user's.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Certificate {
     /// The sum of `g.x`. `f64::MAX` means that it has overflowed.
     paid: f64,
@@ -30,7 +30,7 @@ impl Certificate {
         })
     }
 
-    /// Take in round `number`.
+    /// Take in update `number`: a gradient, and the point at which it was taken.
     #[inline(always)]
     pub fn add(&mut self, number: u64, point: &[f64], gradient: &[f64]) {
         let paid = self.paid + dot(gradient, point);
@@ -54,11 +54,11 @@ impl Certificate {
         let curvature = modulus * n;
         let far = norm(&self.gradient_sum) / curvature;
         if !far.is_finite() || far > 1e280 {
-            return Ok(frame.unit() * (self.paid - frame.least(&self.gradient_sum)));
+            return Ok(frame.unit() * (self.paid - frame.least(&self.gradient_sum)?));
         }
-        let mut best = zeros(frame.dim())?;
+        let mut best = zeros(self.mean.len())?;
         assign(&mut best, &self.mean, &self.gradient_sum, |mean, sum| mean - sum / curvature);
-        frame.clamp(&mut best);
+        frame.project(&mut best)?;
         let linear = self.paid - dot(&self.gradient_sum, &best);
         combine(&mut best, &self.mean, |u, mean| u - mean);
         Ok(frame.unit() * (linear - modulus / 2.0 * (self.deviation + n * dot(&best, &best))))
@@ -83,6 +83,6 @@ impl Certificate {
         self.paid = input.number(f64::MIN..=f64::MAX)?;
         self.deviation = input.number(0.0..=1e30)?;
         input.numbers(&mut self.gradient_sum, -1e308..=1e308)?;
-        input.numbers(&mut self.mean, -2.0..=2.0)
+        input.numbers(&mut self.mean, -1e300..=1e300)
     }
 }

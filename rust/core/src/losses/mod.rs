@@ -109,15 +109,16 @@ impl<A: AsRef<[f64]>> Losses<A> {
             domain.dim()
         );
         // Far from the origin, rounding moves an action, and its prediction, by this much.
-        let reach = domain.farthest(&zeros(self.dim)?);
+        let reach = domain.farthest(&zeros(self.dim)?)?;
         let blur = (self.dim + 2) as f64 * f64::EPSILON * reach;
-        let mut longest: f64 = 0.0;
+        let (mut longest, mut opposite) = (0.0f64, zeros(self.dim)?);
         for t in 0..self.len() {
             let (row, y) = self.row(t);
             let length = if self.loss == Loss::Quadratic {
-                Ok(domain.farthest(row) + blur)
+                Ok(domain.farthest(row)? + blur)
             } else {
-                let (ends, size) = (domain.extremes(row), norm(row));
+                combine(&mut opposite, row, |_, a| -a);
+                let (ends, size) = ((domain.least(row)?, -domain.least(&opposite)?), norm(row));
                 self.loss.steepest(ends, blur * size, y).map(|slope| slope * size)
             };
             let length = length.and_then(|length| check::representable("the gradient", length));

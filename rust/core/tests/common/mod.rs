@@ -1,34 +1,55 @@
 //! Every learner on every domain, and gradients to play them on.
 
-use ufo_core::{Algorithm, Bettor, Domain, Ensemble};
+use ufo_core::algorithms::*;
+use ufo_core::domains::{Ball, Cuboid, Simplex};
+use ufo_core::learners::AnyAlgorithm;
+use ufo_core::{Domain, Settings, Space};
 
-pub fn algorithms(dim: usize) -> Vec<Algorithm> {
-    let lipschitz = 1.0;
-    let bettor = Bettor { dim, lipschitz, scale: 1.0 };
-    let mut all =
-        [Algorithm::Erfi, Algorithm::Exp, Algorithm::Kt].map(|kind| kind(bettor.clone())).to_vec();
-    let domains = [
-        Domain::ball(dim, 0.7, Some(vec![0.2; dim])),
-        Domain::cuboid(vec![-0.5; dim], vec![0.1; dim]),
-        Domain::simplex(dim),
-    ];
-    for domain in domains.map(Result::unwrap) {
-        let domain = || domain.clone();
-        let ensemble = || Ensemble { domain: domain(), lipschitz, horizon: 100_000 };
-        all.extend([
-            Algorithm::Ufo(ensemble()),
-            Algorithm::Pass(ensemble()),
-            Algorithm::Maler(ensemble()),
-            Algorithm::MetaGrad(ensemble()),
-            Algorithm::AutoUfo { domain: domain(), newton: None },
-            Algorithm::AutoUfo { domain: domain(), newton: Some(false) },
-            Algorithm::Ogd { domain: domain(), lipschitz, strong_convexity: None },
-            Algorithm::Ogd { domain: domain(), lipschitz, strong_convexity: Some(0.5) },
-            Algorithm::Sogd { domain: domain(), gamma: None, delta: 1.0 },
-            Algorithm::S2ogd { domain: domain(), lipschitz, strong_convexity: 0.5 },
-            Algorithm::Ons { domain: domain(), lipschitz, exp_concavity: 0.5 },
-            Algorithm::Aogd { domain: domain() },
-        ]);
+fn domains(dim: usize) -> Vec<Domain> {
+    vec![
+        Ball::new(dim, 0.7, Some(vec![0.2; dim])).unwrap().into(),
+        Cuboid::new(vec![-0.5; dim], vec![0.1; dim]).unwrap().into(),
+        Simplex::new(dim).unwrap().into(),
+    ]
+}
+
+fn algorithms() -> Vec<AnyAlgorithm> {
+    let horizon = 100_000;
+    vec![
+        Ufo { horizon }.into(),
+        Pass { horizon }.into(),
+        Maler { horizon }.into(),
+        MetaGrad { horizon }.into(),
+        AutoUfo { newton: None }.into(),
+        AutoUfo { newton: Some(false) }.into(),
+        Ogd { strong_convexity: None }.into(),
+        Ogd { strong_convexity: Some(0.5) }.into(),
+        Sogd::default().into(),
+        S2ogd { strong_convexity: 0.5 }.into(),
+        Ons { exp_concavity: 0.5 }.into(),
+        Aogd.into(),
+        ErfiPotential { scale: 1.0 }.into(),
+        ExpPotential { scale: 1.0 }.into(),
+        Kt { scale: 1.0 }.into(),
+    ]
+}
+
+pub fn learners(dim: usize) -> Vec<Settings> {
+    let algorithms = algorithms();
+    for entry in ALGORITHMS {
+        assert!(algorithms.iter().any(|found| found.name() == entry.name), "add {}", entry.name);
+    }
+    let mut all = Vec::new();
+    for algorithm in algorithms {
+        let needs = algorithm.needs();
+        let spaces = match needs.domain {
+            true => domains(dim).into_iter().map(Space::Within).collect(),
+            false => vec![Space::Unbounded(dim)],
+        };
+        for space in spaces {
+            let settings = Settings::new(algorithm.clone(), space);
+            all.push(if needs.lipschitz { settings.lipschitz(1.0) } else { settings });
+        }
     }
     all
 }

@@ -2,7 +2,7 @@
 
 use bytemuck::cast_slice_mut;
 
-use crate::domains::{Domain, Frame, Projector};
+use crate::domains::{Projector, Shape};
 use crate::error::Result;
 use crate::kernels::bank::Bank;
 use crate::kernels::exp::exp;
@@ -52,7 +52,7 @@ pub struct Filters {
     drifted: [f64; COUNT],
     /// The leader's is 1.
     trusts: [f64; COUNT],
-    simplex: Frame,
+    simplex: Shape,
     projector: Projector,
     /// Workspace for the points after a step.
     moved: Table,
@@ -60,7 +60,7 @@ pub struct Filters {
 
 impl Filters {
     pub fn new(experts: usize) -> Result<Self> {
-        let simplex = Frame::new(&Domain::simplex(experts)?)?;
+        let simplex = Shape::simplex(experts);
         let mut filters = Self {
             points: Table::zeros(experts, COUNT)?,
             covariances: Bank::new(experts, COUNT)?,
@@ -76,8 +76,7 @@ impl Filters {
 
     pub fn footprint(experts: usize) -> f64 {
         // A size that no simplex can have is far past the limit without the projector.
-        let projector =
-            Domain::simplex(experts).map_or(0.0, |simplex| Projector::footprint(&simplex, COUNT));
+        let projector = Projector::footprint(false, experts, COUNT);
         Bank::footprint(experts, COUNT) + projector + 2.0 * COUNT as f64 * experts as f64
     }
 

@@ -1,5 +1,7 @@
 //! Format 1, converted to the first version of each kind's record. No live type knows of it.
 
+mod auto_ufo;
+mod header;
 mod learners;
 mod models;
 

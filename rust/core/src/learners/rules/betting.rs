@@ -1,12 +1,12 @@
 //! Learners on all of R^d. Each bets along S, which is minus the sum of the gradients over G.
 
-use super::Rule;
 use super::potentials::{self, Potential};
 use crate::check;
 use crate::error::Result;
-use crate::experts::Round;
+use crate::experts::round::Round;
 use crate::kernels::buffer::zeros;
 use crate::kernels::vector::{assign, dot, norm};
+use crate::learners::rule::Rule;
 use crate::state::{Reader, Writer};
 
 /// How far to go along S.
@@ -18,21 +18,21 @@ pub enum Bet {
     Wealth(f64),
 }
 
-#[derive(Debug)]
-pub struct Unconstrained {
+#[derive(Clone, Debug)]
+pub struct Betting {
     bet: Bet,
     scale: f64,
     sum: Vec<f64>,
 }
 
-impl Unconstrained {
+impl Betting {
     pub fn new(dim: usize, scale: f64, bet: Bet) -> Result<Self> {
         check::positive("scale", scale)?;
         Ok(Self { bet, scale, sum: zeros(dim)? })
     }
 }
 
-impl Rule for Unconstrained {
+impl Rule for Betting {
     fn step(&mut self, round: &Round, next: &mut [f64]) -> Result<()> {
         assign(next, &self.sum, round.gradient, |sum, g| sum - g);
         let (t, s) = (round.number as f64 + 1.0, norm(next));

@@ -5,8 +5,8 @@
 
 use std::collections::HashSet;
 
-use super::euclidean::{between, onto_simplex};
-use super::metric::{Metric, REFINEMENTS, binary_unit};
+use super::matrix::{Metric, REFINEMENTS, binary_unit};
+use crate::domains::euclidean::{between, onto_simplex};
 use crate::error::Result;
 use crate::kernels::cholesky::Cholesky;
 use crate::kernels::extended::Extended;
@@ -15,7 +15,7 @@ use crate::kernels::vector::{dot, norm};
 /// How often a step that crosses walls is halved, before it is cut short at the first of them.
 const HALVINGS: i32 = 12;
 
-pub struct Descent<'a> {
+pub struct ActiveSet<'a> {
     metric: &'a Metric,
     /// A box's corners. `None` is the simplex.
     corners: Option<(&'a [f64], &'a [f64])>,
@@ -28,7 +28,7 @@ pub struct Descent<'a> {
     pull: Vec<Extended>,
 }
 
-impl<'a> Descent<'a> {
+impl<'a> ActiveSet<'a> {
     /// Prepare to move the feasible `x` as near to `z` as it can go.
     pub fn new(
         metric: &'a Metric,

@@ -1,4 +1,4 @@
-//! Projection onto the frame's ball from products with P alone, for all lanes at once.
+//! Projection onto the shape's ball from products with P alone, for all lanes at once.
 //!
 //! The nearest point to `z` is `(I + mu P)^-1 z`, for the `mu` that puts it on the sphere. Lanczos's
 //! basis for P, started at `z`, serves every `mu`, and turns P into a small tridiagonal matrix T. A
@@ -6,7 +6,7 @@
 
 use std::array::from_fn;
 
-use super::frame::RADIUS;
+use crate::domains::shape::Shape;
 use crate::kernels::bank::Bank;
 use crate::kernels::{Lanes, Mask, Vector};
 
@@ -38,9 +38,9 @@ pub fn project<L: Lanes>(
 
     let (zero, one) = (lanes.zero(), lanes.splat(1.0));
     let length = lanes.dot(points, points).sqrt();
-    let outside = length.above(lanes.splat(RADIUS));
+    let outside = length.above(lanes.splat(Shape::RADIUS));
     let inverse_length = outside.pick(one / length, zero);
-    let radius = inverse_length * RADIUS;
+    let radius = inverse_length * Shape::RADIUS;
     set_scaled(lanes, &mut basis[..dim], inverse_length, points);
 
     // A lane that has converged goes on with vectors of zeros, which change nothing.
@@ -94,7 +94,7 @@ pub fn project<L: Lanes>(
     }
     let found = lanes.dot(next, next).sqrt();
     let sound = outside & found.above(radius * 0.5) & found.below(lanes.splat(2.0));
-    let (factor, otherwise) = (lanes.splat(RADIUS) / found, outside.pick(radius, one));
+    let (factor, otherwise) = (lanes.splat(Shape::RADIUS) / found, outside.pick(radius, one));
     for (point, direction) in points.iter_mut().zip(next.iter()) {
         lanes.store(
             point,

@@ -2,8 +2,6 @@
 //!
 //! Residuals are summed in twice the precision, so refinement removes what a factorisation loses.
 
-use super::descent::Descent;
-use super::{Domain, Shape};
 use crate::check;
 use crate::error::{Result, require};
 use crate::kernels::buffer::{copied, zeros};
@@ -19,13 +17,14 @@ pub const REFINEMENTS: usize = 4;
 const NEWTON_STEPS: usize = 200;
 
 /// A symmetric positive definite matrix A, scaled so that its largest entry is near 1.
+#[derive(Debug)]
 pub struct Metric {
     entries: Vec<f64>,
     dim: usize,
 }
 
 impl Metric {
-    pub fn new(matrix: &[f64], dim: usize) -> Result<Self> {
+    pub(crate) fn new(matrix: &[f64], dim: usize) -> Result<Self> {
         require!(
             dim.checked_mul(dim) == Some(matrix.len()),
             "metric must have shape ({dim}, {dim}), got {} entries",
@@ -58,39 +57,16 @@ impl Metric {
         Ok(metric)
     }
 
+    /// One row of the matrix.
     pub fn row(&self, i: usize) -> &[f64] {
         &self.entries[i * self.dim..][..self.dim]
-    }
-
-    /// Turn `nearest` from the Euclidean projection of `x` into the projection in this norm.
-    pub fn project(&self, domain: &Domain, x: &[f64], nearest: &mut [f64]) -> Result<()> {
-        if nearest == x {
-            return Ok(());
-        }
-        match domain.shape() {
-            Shape::Ball { radius, .. } => {
-                let center = domain.center()?;
-                assign(nearest, x, &center, |x, center| x - center);
-                let length = norm(nearest);
-                nearest.iter_mut().for_each(|offset| *offset /= length);
-                let direction = self.onto_sphere(nearest, radius / length)?;
-                assign(nearest, &direction, &center, |direction, center| {
-                    center + radius * direction
-                });
-                Ok(())
-            }
-            Shape::Box { lower, upper } => {
-                Descent::new(self, Some((lower, upper)), x, nearest).run()
-            }
-            Shape::Simplex { .. } => Descent::new(self, None, x, nearest).run(),
-        }
     }
 
     /// The direction `w` of the point nearest to the unit vector `z` on a sphere of radius below 1.
     ///
     /// It solves `(radius A + shift I) w = A z` with `|w| = 1`. As in Moré and Sorensen's method,
     /// `1/|w|` is concave in the shift, so Newton's steps climb to the root and never pass it.
-    fn onto_sphere(&self, z: &[f64], radius: f64) -> Result<Vec<f64>> {
+    pub(crate) fn onto_sphere(&self, z: &[f64], radius: f64) -> Result<Vec<f64>> {
         let (mut w, mut way, mut change) = (copied(z)?, zeros(self.dim)?, zeros(self.dim)?);
         for (i, pull) in change.iter_mut().enumerate() {
             *pull = Extended::dot(self.row(i), z).rounded();

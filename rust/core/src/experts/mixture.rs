@@ -3,11 +3,11 @@
 use super::convex::Convex;
 use super::newton::Newton;
 use super::strong::Strong;
-use crate::experts::weights::Weights;
+use super::weights::Weights;
 use crate::kernels::{Lanes, Table, Vector};
 
 /// Sums over the groups of lanes so far. Weights are in units of `exp(shift)`.
-pub struct Tally {
+pub struct WeightSums {
     pub shift: f64,
     /// The largest log-weight.
     pub top: f64,
@@ -17,7 +17,7 @@ pub struct Tally {
     pub convex_tilted: f64,
 }
 
-impl Tally {
+impl WeightSums {
     #[inline(always)]
     pub fn new(shift: f64) -> Self {
         Self { shift, top: f64::MIN, plain: 0.0, tilted: 0.0, convex_tilted: 0.0 }

@@ -1,4 +1,4 @@
-//! Projection onto the frame's box or simplex from the entries of P, for all lanes at once.
+//! Projection onto the shape's box or simplex from the entries of P, for all lanes at once.
 //!
 //! The nearest point to `z` is `z + P f`, where the force `f` pushes inwards from the walls that the
 //! point touches and is 0 elsewhere. This is Lawson and Hanson's method for `f`, taking in all crossed
@@ -6,7 +6,7 @@
 
 use std::array::from_fn;
 
-use super::euclidean::between;
+use crate::domains::euclidean::between;
 use crate::kernels::triangle::size;
 use crate::kernels::{Lanes, Mask, Vector};
 

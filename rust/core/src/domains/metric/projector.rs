@@ -1,8 +1,8 @@
 //! Projections inside a round: each lane's point, in the norm of the inverse of its matrix P.
 
-use super::active_set::{self, Floors, Sides};
-use super::frame::{Form, RADIUS};
-use super::{Domain, Frame, Shape, lanczos};
+use super::dual::{self, Floors, Sides};
+use super::lanczos;
+use crate::domains::shape::{Form, Shape};
 use crate::error::Result;
 use crate::kernels::bank::Bank;
 use crate::kernels::buffer::{Aligned, zeros};
@@ -12,41 +12,47 @@ use crate::kernels::{Groups, Lanes, Mask, Vector};
 const ROUNDING: f64 = 2e-15;
 
 /// Workspace for one group of lanes at a time. Nothing in it outlives a call.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Projector {
     numbers: Aligned,
     faces: Vec<usize>,
 }
 
 impl Projector {
-    pub fn new(frame: &Frame, lanes: usize) -> Result<Self> {
-        let is_ball = matches!(frame.form, Form::Ball { .. });
-        let numbers = Aligned::zeros(numbers(is_ball, frame.dim(), lanes) as usize)?;
-        Ok(Self { numbers, faces: zeros(frame.dim())? })
+    pub fn new(shape: &Shape, lanes: usize) -> Result<Self> {
+        let cells = match shape.form {
+            Form::Ball => lanczos::cells,
+            Form::Box(_) | Form::Simplex => dual::cells,
+        };
+        let numbers = cells(shape.dim() as f64) as usize * Groups::widest(lanes, shape.dim());
+        Ok(Self { numbers: Aligned::zeros(numbers)?, faces: zeros(shape.dim())? })
     }
 
-    /// The numbers that such a projector holds.
-    pub fn footprint(domain: &Domain, lanes: usize) -> f64 {
-        numbers(matches!(domain.shape(), Shape::Ball { .. }), domain.dim(), lanes)
-            + domain.dim() as f64
+    /// The numbers that such a projector holds, on a ball or else on a box or a simplex.
+    pub fn footprint(on_ball: bool, dim: usize, lanes: usize) -> f64 {
+        let cells = if on_ball { lanczos::cells } else { dual::cells };
+        cells(dim as f64) * Groups::widest(lanes, dim) as f64 + dim as f64
     }
 
-    /// Replace each lane's `z` with the point `x` of the frame that has the least `(x-z)' P^-1 (x-z)`.
+    /// Replace each lane's `z` with the point `x` of the shape that has the least `(x-z)' P^-1 (x-z)`.
     ///
     /// On a simplex, `z` sums to 1 and P maps into the plane of sum 0. If P is not definite, the
-    /// result is still a point of the frame.
+    /// result is still a point of the shape.
     #[inline(always)]
     pub fn project<L: Lanes>(
         &mut self,
         lanes: L,
-        frame: &Frame,
+        shape: &Shape,
         bank: &mut Bank,
         points: &mut [L::Cell],
     ) {
-        match &frame.form {
-            Form::Ball { .. } => {
+        match &shape.form {
+            Form::Ball => {
                 let squares = lanes.dot(points, points);
-                if squares.above(lanes.splat(RADIUS * RADIUS * (1.0 + ROUNDING))).any() {
+                if squares
+                    .above(lanes.splat(Shape::RADIUS * Shape::RADIUS * (1.0 + ROUNDING)))
+                    .any()
+                {
                     lanes.outline(
                         #[inline(always)]
                         |lanes| {
@@ -60,9 +66,9 @@ impl Projector {
                     );
                 }
             }
-            Form::Box(cuboid) => {
+            Form::Box(reach) => {
                 let mut outside = lanes.zero().above(lanes.zero());
-                for (cell, &reach) in points.iter().zip(&cuboid.reach) {
+                for (cell, &reach) in points.iter().zip(reach.iter()) {
                     outside = outside | lanes.load(cell).abs().above(lanes.splat(reach));
                 }
                 if outside.any() {
@@ -70,9 +76,9 @@ impl Projector {
                         #[inline(always)]
                         |lanes| {
                             let work = lanes.cells_mut(&mut self.numbers);
-                            active_set::project(
+                            dual::project(
                                 lanes,
-                                Sides(&cuboid.reach),
+                                Sides(reach),
                                 bank.entries(lanes),
                                 points,
                                 work,
@@ -95,7 +101,7 @@ impl Projector {
                         |lanes| {
                             if outside.any() {
                                 let work = lanes.cells_mut(&mut self.numbers);
-                                active_set::project(
+                                dual::project(
                                     lanes,
                                     Floors,
                                     bank.entries(lanes),
@@ -111,11 +117,6 @@ impl Projector {
             }
         }
     }
-}
-
-fn numbers(is_ball: bool, dim: usize, lanes: usize) -> f64 {
-    let cells = if is_ball { lanczos::cells(dim as f64) } else { active_set::cells(dim as f64) };
-    cells * Groups::widest(lanes, dim) as f64
 }
 
 /// Make nonnegative shares sum to 1, keeping their zeros. Shares of nothing become equal.

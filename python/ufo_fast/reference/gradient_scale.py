@@ -1,0 +1,50 @@
+"""The running bound G: a lone outlier leaves it alone, and it follows a change of units."""
+
+from dataclasses import dataclass, field
+
+# These ratios are not round, so that they never tie with the ratio of two round lengths.
+OTHER_UNIT = 20_000.1
+STEADY = 4.0001
+LEAK = 0.75
+LASTING_FALL = 8
+
+
+@dataclass
+class GradientScale:
+    """G is the second longest length, or the third if those two are as far off as another unit."""
+
+    records: list[float] = field(default_factory=list)  # The three longest, longest first.
+    rounds: int = 0
+    level: float = 0.0  # A leaky maximum of the lengths, held during a lull.
+    lull: list[float] = field(default_factory=list)  # The lengths in a row that were far below it.
+    lull_level: float = 0.0
+
+    @property
+    def bound(self) -> float:
+        """G, which is 1 before the first gradient."""
+        if len(self.records) == 3 and self.records[1] <= OTHER_UNIT * self.records[2]:
+            return self.records[1]
+        return self.records[-1] if self.records else 1.0
+
+    def admit(self, length: float) -> tuple[float, float]:
+        """The length, cut to the new G and as a share of it, and the factor by which G rose."""
+        before = self.bound if self.records else length
+        self.records = sorted([*self.records, length], reverse=True)[:3]
+        length, rise = min(length, self.bound), max(1.0, self.bound / before)
+        self.level = min(self.level, self.bound)
+        self.rounds += 1
+        self.follow_fall(length)
+        return length / self.bound, rise
+
+    def follow_fall(self, length: float) -> None:
+        """Take a sudden, steady lull that fills half of all rounds for a change of units."""
+        if OTHER_UNIT * length >= self.level:
+            self.level, self.lull, self.lull_level = max(length, LEAK * self.level), [], 0.0
+            return
+        self.lull.append(length)
+        self.lull_level = max(length, LEAK * self.lull_level)
+        lasting = len(self.lull) >= max(LASTING_FALL, self.rounds - len(self.lull))
+        # Gradients that go on falling show a learner that converges, and it is left alone.
+        if lasting and STEADY * self.lull_level > max(self.lull):
+            self.records = 3 * [max(self.bound * (self.lull_level / self.level), *self.lull)]
+            self.level, self.lull, self.lull_level = self.lull_level, [], 0.0

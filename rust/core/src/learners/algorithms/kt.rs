@@ -1,0 +1,41 @@
+//! The Krichevsky-Trofimov bettor.
+
+use crate::error::Result;
+use crate::kinds::{Arguments, Kind, Named};
+use crate::learners::algorithm::{Algorithm, Needs, Setup, Space};
+use crate::learners::rule::Rule;
+use crate::learners::rules::betting::{Bet, Betting};
+
+/// The classic baseline without a domain.
+#[derive(Clone, Copy, Debug)]
+pub struct Kt {
+    /// C, which multiplies every offset from the start.
+    pub scale: f64,
+}
+
+impl Kind for Kt {
+    const NAME: &str = "KT";
+    const VERSION: u32 = 1;
+
+    fn from_arguments(given: &dyn Arguments) -> Result<Self> {
+        Ok(Self { scale: given.required("scale", Arguments::number)? })
+    }
+
+    fn arguments(&self) -> Named<'_> {
+        vec![("scale", self.scale.into())]
+    }
+}
+
+impl Algorithm for Kt {
+    fn needs(&self) -> Needs {
+        Needs { domain: false, lipschitz: true }
+    }
+
+    fn footprint(&self, space: &Space, _rates: usize) -> f64 {
+        space.dim() as f64
+    }
+
+    fn rule(&self, setup: &Setup) -> Result<Box<dyn Rule>> {
+        Ok(Box::new(Betting::new(setup.start.len(), self.scale, Bet::Wealth(self.scale))?))
+    }
+}

@@ -1,0 +1,32 @@
+//! How one point follows another.
+
+use std::fmt::Debug;
+
+use dyn_clone::DynClone;
+
+use crate::error::Result;
+use crate::experts::pool::{Expert, Family};
+use crate::experts::round::Round;
+use crate::state::{Reader, Writer};
+
+/// An update rule with its state. It works in the units of its [`Setup`](super::Setup).
+pub trait Rule: Debug + Send + Sync + DynClone + 'static {
+    /// Write the next point. After an error the rule must be as it was.
+    fn step(&mut self, round: &Round, next: &mut [f64]) -> Result<()>;
+
+    /// Write all that the arguments and the current point do not give.
+    fn save(&self, out: &mut Writer) -> Result<()>;
+
+    /// Read what [`save`](Self::save) wrote into a fresh rule.
+    fn restore(&mut self, input: &mut Reader) -> Result<()>;
+
+    /// An ensemble's experts, with points and rates in the units that [`step`](Self::step) sees.
+    fn experts(&self) -> Result<Vec<Expert>> {
+        Ok(Vec::new())
+    }
+
+    /// Show `visit` each family of an ensemble's experts.
+    fn each_family(&self, _visit: &mut dyn FnMut(Family)) {}
+}
+
+dyn_clone::clone_trait_object!(Rule);

@@ -1,0 +1,7 @@
+//! Rules that several algorithms are built from.
+
+pub mod betting;
+pub mod descent;
+pub mod grid;
+pub mod ladder;
+pub mod potentials;

@@ -1,0 +1,99 @@
+//! The running bound G: a lone outlier leaves it alone, and it follows a change of units.
+//!
+//! G is the second longest length so far, and a longer one is cut to it (Cutkosky, COLT 2019). So
+//! one outlier is free and two are data, unless they are as far off as another unit: that takes
+//! three. All that is ever cut sums to at most twice the longest length.
+
+use crate::error::Result;
+use crate::state::{Reader, Writer, ensure};
+
+// These ratios are not round, so that they never tie with the ratio of two round lengths.
+/// Lengths this far apart may be in different units. Rare events and the calm between them are not.
+const OTHER_UNIT: f64 = 20_000.1;
+const STEADY: f64 = 4.0001;
+const LEAK: f64 = 0.75;
+const LASTING_FALL: u64 = 8;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct GradientScale {
+    /// The three longest lengths, longest first, and 0 until there are enough.
+    records: [f64; 3],
+    rounds: u64,
+    /// A leaky maximum of the admitted lengths, held during a lull.
+    level: f64,
+    faint: FaintRun,
+}
+
+/// The lengths in a row that were faint beside the level.
+#[derive(Clone, Copy, Debug, Default)]
+struct FaintRun {
+    rounds: u64,
+    level: f64,
+    longest: f64,
+}
+
+impl GradientScale {
+    /// G, which is 0 until there has been a gradient.
+    #[inline]
+    pub fn bound(&self) -> f64 {
+        match self.records {
+            [first, 0.0, _] => first,
+            [_, second, third] if third > 0.0 && second > OTHER_UNIT * third => third,
+            [_, second, _] => second,
+        }
+    }
+
+    /// A positive length as a share of the new G, at most 1, and the factor by which G rose.
+    #[inline]
+    pub fn admit(&mut self, length: f64) -> (f64, f64) {
+        let before = self.bound();
+        if length > self.records[2] {
+            self.records[2] = length;
+            self.records.sort_unstable_by(|a, b| b.total_cmp(a));
+        }
+        let bound = self.bound();
+        let rise = if before > 0.0 && bound > before { bound / before } else { 1.0 };
+        let length = length.min(bound);
+        self.level = self.level.min(bound);
+        self.rounds = self.rounds.saturating_add(1);
+        self.follow_fall(length);
+        (length / self.bound(), rise)
+    }
+
+    /// Take a sudden, steady lull that fills half of all rounds for a change of units.
+    fn follow_fall(&mut self, length: f64) {
+        if OTHER_UNIT * length >= self.level {
+            self.level = length.max(LEAK * self.level);
+            self.faint = FaintRun::default();
+            return;
+        }
+        let (bound, faint) = (self.bound(), &mut self.faint);
+        faint.rounds = faint.rounds.saturating_add(1);
+        faint.level = length.max(LEAK * faint.level);
+        faint.longest = length.max(faint.longest);
+        let lasting = faint.rounds >= LASTING_FALL.max(self.rounds - faint.rounds);
+        // Gradients that go on falling show a learner that converges, and it is left alone.
+        if lasting && STEADY * faint.level > faint.longest {
+            self.records = [(bound * (faint.level / self.level)).max(faint.longest); 3];
+            self.level = faint.level;
+            self.faint = FaintRun::default();
+        }
+    }
+
+    pub fn save(&self, out: &mut Writer) -> Result<()> {
+        out.put(&[self.rounds, self.faint.rounds])?;
+        out.numbers(&self.records)?;
+        out.numbers(&[self.level, self.faint.level, self.faint.longest])
+    }
+
+    pub fn restore(&mut self, input: &mut Reader) -> Result<()> {
+        [self.rounds, self.faint.rounds] = input.take()?;
+        input.numbers(&mut self.records, 0.0..=1e300)?;
+        input.numbers(
+            [&mut self.level, &mut self.faint.level, &mut self.faint.longest],
+            0.0..=1e300,
+        )?;
+        let ordered = self.records.is_sorted_by(|a, b| a >= b) && self.faint.level <= self.level;
+        ensure(ordered && self.faint.rounds <= self.rounds, "the gradient bound is inconsistent")
+    }
+}

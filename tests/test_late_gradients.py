@@ -1,0 +1,60 @@
+"""A late gradient leaves the certificate valid, and exact where it was exact."""
+
+import numpy as np
+import pytest
+
+import ufo_fast as uf
+from learners import SHAPES, each_kind, make_domain, make_gradients
+
+
+def play_late(learner, losses, delay):
+    """The total loss, where each gradient arrives `delay` rounds late."""
+    total, waiting = 0.0, []
+    for t in range(len(losses)):
+        action = learner.predict()
+        total += losses.value(t, action)
+        waiting.append((losses.gradient(t, action), action))
+        while len(waiting) > (delay if t + 1 < len(losses) else 0):
+            gradient, at = waiting.pop(0)
+            learner.update(gradient, at=at)
+    return total
+
+
+@each_kind(lambda kind: kind.constrained)
+@pytest.mark.parametrize("shape", SHAPES)
+def test_the_certificate_is_the_regret_on_quadratic_losses(kind, shape):
+    domain, centers = make_domain(shape, 3), make_gradients(100, 3)
+    learner, losses = kind.build(domain, lipschitz=4.0), uf.losses.Quadratic(centers)
+    regret = play_late(learner, losses, 30) - losses.values(domain.project(centers.mean(0))).sum()
+    assert learner.regret_bound(strong_convexity=1.0) == pytest.approx(regret, rel=1e-9)
+
+
+@each_kind(lambda kind: not kind.constrained)
+def test_the_certificate_without_a_domain_is_the_regret_on_a_ball(kind):
+    start, g = np.array([5.0, -1.0, 2.0]), make_gradients(60, 3, drift=0.1)
+    learner = kind.build(uf.Ball(3), start=start)
+    best = g.sum(0) @ start - 2 * np.linalg.norm(g.sum(0))
+    regret = play_late(learner, uf.losses.Linear(g), 7) - best
+    assert learner.regret_bound(radius=2.0) == pytest.approx(regret, rel=1e-9)
+
+
+@each_kind()
+def test_the_step_starts_from_the_current_action(kind):
+    late, prompt = (kind.build(make_domain("ball", 3)) for _ in range(2))
+    first = late.predict()
+    for gradient in make_gradients(20, 3):
+        late.update(gradient, at=first)
+        prompt.update(gradient)
+    assert late.predict().tobytes() == prompt.predict().tobytes()
+
+
+@pytest.mark.parametrize(
+    ("at", "message"),
+    [([2, 0], "at must lie in the domain"), ([0, np.nan], "at must be finite"), ([0], "shape")],
+)
+def test_an_action_that_was_never_played_is_refused(at, message):
+    learner = uf.AutoUFO(uf.Ball(2))
+    before = learner.to_bytes()
+    with pytest.raises(ValueError, match=message):
+        learner.update([1.0, 0.0], at=at)
+    assert learner.to_bytes() == before
