@@ -1,4 +1,4 @@
-"""Each loss against its formula, written here in NumPy."""
+"""Each loss against its formula in NumPy."""
 
 import pickle
 import weakref
@@ -9,67 +9,35 @@ from scipy.special import expit
 
 import ufo_fast as uf
 from learners import SHAPES, make_domain
+from loss_table import LOSS_KINDS, each_loss, labels
 
 ROUNDS = 12
 
 
-def huber(r, delta=0.7):
-    return np.where(np.abs(r) <= delta, r * r / 2, delta * (np.abs(r) - delta / 2))
-
-
-# The loss and its derivative in p = a.x, with the settings that they assume.
-CURVES = {
-    "Linear": ({}, lambda p, y: p, lambda p, y: np.ones_like(p)),
-    "Squared": ({}, lambda p, y: (p - y) ** 2, lambda p, y: 2 * (p - y)),
-    "Absolute": ({}, lambda p, y: np.abs(p - y), lambda p, y: np.sign(p - y)),
-    "Huber": ({"delta": 0.7}, lambda p, y: huber(p - y), lambda p, y: np.clip(p - y, -0.7, 0.7)),
-    "Quantile": (
-        {"quantile": 0.8},
-        lambda p, y: np.maximum(-0.8 * (p - y), 0.2 * (p - y)),
-        lambda p, y: (p > y) - 0.8,
-    ),
-    "Logistic": ({}, lambda p, y: np.logaddexp(0, -y * p), lambda p, y: -y * expit(-y * p)),
-    "Hinge": ({}, lambda p, y: np.maximum(0, 1 - y * p), lambda p, y: -y * (y * p < 1)),
-    "LogWealth": ({}, lambda p, y: -np.log(p), lambda p, y: -1 / p),
-}
-NAMES = [*CURVES, "Quadratic"]
-each_loss = pytest.mark.parametrize("name", NAMES)
-
-
 def arrays_for(name, dim, rounds=ROUNDS):
     rng = np.random.default_rng(dim)
-    X, y = 2 * rng.normal(size=(rounds, dim)), rng.normal(size=rounds)
-    if name in ("Linear", "Quadratic", "LogWealth"):
-        return [np.exp(X / 4) if name == "LogWealth" else X]
-    return [X, np.sign(y) if name in ("Logistic", "Hinge") else y]
+    return LOSS_KINDS[name].arrays(2 * rng.normal(size=(rounds, dim)), rng.normal(size=rounds))
 
 
 def build(name, arrays, l2=0.0, **options):
-    settings = CURVES[name][0] if name in CURVES else {}
-    return getattr(uf.losses, name)(*arrays, **settings, l2=l2, **options)
-
-
-def by_formula(name, arrays, l2, x):
-    X, y = arrays[0], arrays[-1]
-    if name == "Quadratic":
-        values, gradients = ((x - X) ** 2).sum(1) / 2, x - X
-    else:
-        _, value, slope = CURVES[name]
-        values, gradients = value(X @ x, y), slope(X @ x, y)[:, None] * X
-    return values + l2 / 2 * x @ x, gradients + l2 * x
+    return LOSS_KINDS[name].build(*arrays, l2=l2, **options)
 
 
 def table(losses, x):
     return [(losses.value(t, x), *losses.gradient(t, x)) for t in range(len(losses))]
 
 
-@each_loss
+def test_the_table_has_every_loss():
+    assert set(LOSS_KINDS) == set(uf.losses.__all__) - {"Loss"}
+
+
+@each_loss()
 @pytest.mark.parametrize("l2", [0.0, 0.3])
 @pytest.mark.parametrize("dim", [1, 3, 8, 21])
 def test_values_and_gradients(name, l2, dim):
     arrays, x = arrays_for(name, dim), np.linspace(0.2, 0.9, dim)
     losses = build(name, arrays, l2)
-    values, gradients = by_formula(name, arrays, l2, x)
+    values, gradients = LOSS_KINDS[name].by_formula(arrays, l2, x)
     assert (len(losses), losses.dim, losses.l2) == (ROUNDS, dim, l2)
     assert losses.strong_convexity == l2 + (name == "Quadratic")
     np.testing.assert_allclose(table(losses, x), np.c_[values, gradients], rtol=1e-12, atol=1e-14)
@@ -94,18 +62,18 @@ def test_logistic_loss_keeps_its_digits_at_any_margin(margin):
     np.testing.assert_allclose(table(losses, [1.0])[0], expected, rtol=1e-14)
 
 
-@pytest.mark.parametrize("name", ["Logistic", "Hinge"])
+@each_loss(lambda kind: kind.arrays is labels)
 def test_labels_may_be_signs_bits_or_booleans(name):
     (X, signs), x = arrays_for(name, 3), [0.1, -0.2, 0.3]
-    for labels in signs > 0, (signs > 0).astype(int), (signs > 0).tolist():
-        assert table(build(name, [X, labels]), x) == table(build(name, [X, signs]), x)
+    for y in signs > 0, (signs > 0).astype(int), (signs > 0).tolist():
+        assert table(build(name, [X, y]), x) == table(build(name, [X, signs]), x)
     assert table(build(name, [X[:2], [0, 0]]), x) == table(build(name, [X[:2], [-1, -1]]), x)
-    for labels in [0, 1, 2], [0.5, 1, 1], [-1, 0, 1]:
+    for y in [0, 1, 2], [0.5, 1, 1], [-1, 0, 1]:
         with pytest.raises(ValueError, match="y"):
-            build(name, [X[:3], labels])
+            build(name, [X[:3], y])
 
 
-@each_loss
+@each_loss()
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("l2", [0.0, 5.0])
 def test_lipschitz_bounds_every_gradient_without_much_slack(name, shape, l2):
@@ -114,11 +82,12 @@ def test_lipschitz_bounds_every_gradient_without_much_slack(name, shape, l2):
         domain = uf.Ball(3, 0.7, [1, 2, 1]) if shape == "ball" else uf.Box([0.1, 0, 1], [1, 2, 3])
     arrays = arrays_for(name, 3)
     points = map(domain.project, 30 * np.random.default_rng(0).normal(size=(200, 3)))
-    longest = max(np.linalg.norm(by_formula(name, arrays, l2, x)[1], axis=1).max() for x in points)
+    gradients = [LOSS_KINDS[name].by_formula(arrays, l2, x)[1] for x in points]
+    longest = np.linalg.norm(gradients, axis=-1).max()
     assert longest * (1 - 1e-12) <= build(name, arrays, l2).lipschitz(domain) <= 2 * longest
 
 
-@each_loss
+@each_loss()
 def test_lipschitz_is_always_one_that_a_learner_accepts(name):
     domain, arrays = uf.Simplex(2), arrays_for(name, 2)
     flat = [np.ones_like(arrays[0]) * (name == "LogWealth"), *arrays[1:]]
@@ -152,7 +121,7 @@ def test_log_wealth_refuses_ruin():
             losses.lipschitz(domain)
 
 
-@each_loss
+@each_loss()
 def test_slices_and_pickles_keep_the_rows_and_settings(name):
     losses, x = build(name, arrays_for(name, 3), l2=0.3), [0.3, 0.2, 0.5]
     whole = table(losses, x)
@@ -177,7 +146,7 @@ def test_a_reused_buffer_does_not_change_earlier_losses():
     assert (*best.action, best.total_loss) == pytest.approx((0.1, 360))
 
 
-@each_loss
+@each_loss()
 @pytest.mark.parametrize("hold", [np.asarray, memoryview, np.ma.array])
 def test_a_loss_owns_its_arrays_and_lends_them_to_its_slices(name, hold):
     arrays, x = arrays_for(name, 3), [0.3, 0.2, 0.5]
@@ -189,7 +158,7 @@ def test_a_loss_owns_its_arrays_and_lends_them_to_its_slices(name, hold):
     assert all(map(np.shares_memory, losses[2:5]._arrays(), losses._arrays()))
 
 
-@each_loss
+@each_loss()
 @pytest.mark.parametrize("copy", [True, False])
 def test_the_arrays_that_a_loss_shows_are_read_only(name, copy):
     whole = build(name, arrays_for(name, 3), copy=copy)
@@ -221,7 +190,7 @@ def test_on_request_clean_arrays_are_borrowed_and_kept_alive():
     assert watched() is None
 
 
-@each_loss
+@each_loss()
 def test_an_array_spoilt_after_the_check_cannot_spoil_a_learner(name):
     arrays = arrays_for(name, 3)
     losses, learner = build(name, arrays, copy=False), uf.SOGD(uf.Simplex(3))
@@ -231,7 +200,7 @@ def test_an_array_spoilt_after_the_check_cannot_spoil_a_learner(name):
     assert learner.rounds == 4 and np.isfinite(learner.predict()).all()
 
 
-@each_loss
+@each_loss()
 def test_a_row_or_a_point_that_does_not_exist_is_refused(name):
     losses = build(name, arrays_for(name, 3))
     for call in losses.value, losses.gradient:

@@ -86,9 +86,9 @@ class Loss:
         rows: ArrayLike,
         y: ArrayLike | None,
         l2: float,
-        parameter: float | None = None,
-        *,
-        copy: bool | None = None,
+        copy: bool,
+        /,
+        **arguments: float,
     ) -> Self: ...
     def __setstate__(self, labels: list[str | None]) -> None: ...
     @property
@@ -109,7 +109,7 @@ class Loss:
     @property
     def _targets(self) -> Array | None: ...
     @property
-    def _parameter(self) -> float: ...
+    def _arguments(self) -> dict[str, float]: ...
 
 @disjoint_base
 class Model:

@@ -41,7 +41,7 @@ class Loss(_core.Loss):
         return (self._rows,) if self._targets is None else (self._rows, self._targets.reshape(-1))
 
     def _options(self) -> dict[str, float]:
-        return {"l2": self.l2}
+        return {**self._arguments, "l2": self.l2}
 
     def __getitem__(self, rows: slice) -> Self:
         if not isinstance(rows, slice):
@@ -67,7 +67,7 @@ class Linear(Loss):
     __slots__ = ()
 
     def __new__(cls, gradients: ArrayLike, l2: float = 0.0, *, copy: bool = True) -> Self:
-        return super().__new__(cls, "Linear", gradients, None, l2, copy=copy)
+        return super().__new__(cls, "Linear", gradients, None, l2, copy)
 
     @property
     def gradients(self) -> Array:
@@ -80,7 +80,7 @@ class Quadratic(Loss):
     __slots__ = ()
 
     def __new__(cls, centers: ArrayLike, l2: float = 0.0, *, copy: bool = True) -> Self:
-        return super().__new__(cls, "Quadratic", centers, None, l2, copy=copy)
+        return super().__new__(cls, "Quadratic", centers, None, l2, copy)
 
     @property
     def centers(self) -> Array:
@@ -93,7 +93,7 @@ class LogWealth(Loss):
     __slots__ = ()
 
     def __new__(cls, price_ratios: ArrayLike, l2: float = 0.0, *, copy: bool = True) -> Self:
-        return super().__new__(cls, "LogWealth", price_ratios, None, l2, copy=copy)
+        return super().__new__(cls, "LogWealth", price_ratios, None, l2, copy)
 
     @property
     def price_ratios(self) -> Array:
@@ -118,7 +118,7 @@ class Squared(_Supervised):
     __slots__ = ()
 
     def __new__(cls, X: ArrayLike, y: ArrayLike, l2: float = 0.0, *, copy: bool = True) -> Self:
-        return super().__new__(cls, "Squared", X, y, l2, copy=copy)
+        return super().__new__(cls, "Squared", X, y, l2, copy)
 
 
 class Absolute(_Supervised):
@@ -127,7 +127,7 @@ class Absolute(_Supervised):
     __slots__ = ()
 
     def __new__(cls, X: ArrayLike, y: ArrayLike, l2: float = 0.0, *, copy: bool = True) -> Self:
-        return super().__new__(cls, "Absolute", X, y, l2, copy=copy)
+        return super().__new__(cls, "Absolute", X, y, l2, copy)
 
 
 class Huber(_Supervised):
@@ -138,14 +138,11 @@ class Huber(_Supervised):
     def __new__(
         cls, X: ArrayLike, y: ArrayLike, delta: float = 1.0, l2: float = 0.0, *, copy: bool = True
     ) -> Self:
-        return super().__new__(cls, "Huber", X, y, l2, delta, copy=copy)
+        return super().__new__(cls, "Huber", X, y, l2, copy, delta=delta)
 
     @property
     def delta(self) -> float:
-        return self._parameter
-
-    def _options(self) -> dict[str, float]:
-        return {"delta": self.delta, "l2": self.l2}
+        return self._arguments["delta"]
 
 
 class Quantile(_Supervised):
@@ -156,14 +153,11 @@ class Quantile(_Supervised):
     def __new__(
         cls, X: ArrayLike, y: ArrayLike, quantile: float, l2: float = 0.0, *, copy: bool = True
     ) -> Self:
-        return super().__new__(cls, "Quantile", X, y, l2, quantile, copy=copy)
+        return super().__new__(cls, "Quantile", X, y, l2, copy, quantile=quantile)
 
     @property
     def quantile(self) -> float:
-        return self._parameter
-
-    def _options(self) -> dict[str, float]:
-        return {"quantile": self.quantile, "l2": self.l2}
+        return self._arguments["quantile"]
 
 
 class _Labelled(_Supervised):
@@ -181,7 +175,7 @@ class Logistic(_Labelled):
     __slots__ = ()
 
     def __new__(cls, X: ArrayLike, y: ArrayLike, l2: float = 0.0, *, copy: bool = True) -> Self:
-        return super().__new__(cls, "Logistic", X, y, l2, copy=copy)
+        return super().__new__(cls, "Logistic", X, y, l2, copy)
 
 
 class Hinge(_Labelled):
@@ -190,4 +184,4 @@ class Hinge(_Labelled):
     __slots__ = ()
 
     def __new__(cls, X: ArrayLike, y: ArrayLike, l2: float = 0.0, *, copy: bool = True) -> Self:
-        return super().__new__(cls, "Hinge", X, y, l2, copy=copy)
+        return super().__new__(cls, "Hinge", X, y, l2, copy)

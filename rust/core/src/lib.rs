@@ -29,8 +29,7 @@ mod experts;
 mod kernels;
 pub mod kinds;
 pub mod learners;
-mod losses;
-
+pub mod losses;
 pub mod mixing;
 pub mod models;
 mod run;
@@ -41,5 +40,5 @@ pub use domains::Domain;
 pub use error::{Error, Refusal, Result};
 pub use kernels::isa::{simd_level, simd_levels};
 pub use learners::{Delay, Feedback, Learner, Settings, Space, algorithms};
-pub use losses::{Loss, Losses};
+pub use losses::Losses;
 pub use trace::{Recording, Trace};

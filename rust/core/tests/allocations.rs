@@ -6,8 +6,9 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 
 use common::{gradients, learners};
+use ufo_core::losses::Linear;
 use ufo_core::models::{Model, Task};
-use ufo_core::{Learner, Loss, Losses, Recording, Settings, Trace};
+use ufo_core::{Learner, Losses, Recording, Settings, Trace};
 
 thread_local! {
     static ALLOCATIONS: Cell<u64> = const { Cell::new(0) };
@@ -85,7 +86,7 @@ fn a_round_allocates_only_to_wake_or_retire_a_rate() {
 #[test]
 fn a_long_run_allocates_as_often_as_a_short_one() {
     let count = |settings: &Settings, rounds| {
-        let losses = Losses::new(Loss::Linear, gradients(rounds, 9), 9, None, 0.0).unwrap();
+        let losses = Losses::new(Linear, gradients(rounds, 9), 9, None, 0.0).unwrap();
         let mut learner = Learner::new(settings.clone()).unwrap();
         let mut trace =
             Trace::new(Recording { every: 3, actions: true, weights: true, delay: 0 }).unwrap();

@@ -3,7 +3,8 @@
 mod common;
 
 use common::{gradients, learners};
-use ufo_core::{Learner, Loss, Losses, Recording, Trace};
+use ufo_core::losses::{Huber, Linear};
+use ufo_core::{Learner, Losses, Recording, Trace};
 
 const DIM: usize = 5;
 const ROUNDS: usize = 300;
@@ -12,7 +13,7 @@ const ROUNDS: usize = 300;
 fn one_run_chunks_and_the_update_loop_give_the_same_bits() {
     let rows = gradients(ROUNDS, DIM);
     let targets = rows.chunks(DIM).map(|row| row[0] - row[1]).collect();
-    let losses = Losses::new(Loss::Huber(1.0), rows, DIM, Some(targets), 0.0).unwrap();
+    let losses = Losses::new(Huber::new(1.0).unwrap(), rows, DIM, Some(targets), 0.0).unwrap();
     for settings in learners(DIM) {
         let mut looped = Learner::new(settings.clone()).unwrap();
         let (mut actions, mut paid) = (Vec::new(), Vec::new());
@@ -38,7 +39,7 @@ fn one_run_chunks_and_the_update_loop_give_the_same_bits() {
 fn a_refused_row_is_named_and_the_earlier_ones_are_kept() {
     let mut rows = gradients(10, DIM);
     rows[6 * DIM] = 1e300;
-    let losses = Losses::new(Loss::Linear, &rows, DIM, None, 0.0).unwrap();
+    let losses = Losses::new(Linear, &rows, DIM, None, 0.0).unwrap();
     for settings in learners(DIM) {
         let [mut learner, mut twin] = [(); 2].map(|()| Learner::new(settings.clone()).unwrap());
         let mut trace = Trace::new(Recording::default()).unwrap();

@@ -3,14 +3,17 @@
 use std::sync::OnceLock;
 
 use numpy::{IntoPyArray, PyArray1, PyArrayDyn};
-use pyo3::exceptions::{PyIndexError, PyValueError};
+use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
+use pyo3::types::PyDict;
 use ufo_core::Losses;
+use ufo_core::losses::LOSSES;
 
-use crate::arguments::{flag, number, number_or};
+use crate::arguments::{flag, number};
 use crate::arrays::{Floats, Kept, read_only_view};
 use crate::domain::Domain;
 use crate::errors::OrRaise;
+use crate::keywords::{Keywords, entry, to_dict};
 use crate::labels::{Labels, compare, labels, name_bad_cell, require_order, require_row_order};
 
 #[pyclass(frozen, subclass, module = "ufo_fast._core")]
@@ -18,8 +21,6 @@ pub struct Loss {
     pub losses: Losses<Kept>,
     rows: Py<PyArrayDyn<f64>>,
     targets: Option<Py<PyArrayDyn<f64>>>,
-    #[pyo3(get, name = "_parameter")]
-    parameter: f64,
     labels: OnceLock<Labels>,
 }
 
@@ -41,38 +42,25 @@ impl Loss {
 
 #[pymethods]
 impl Loss {
-    /// `parameter` is Huber's delta or the quantile.
+    /// From a class's name, its data, and the loss's own arguments.
     #[new]
-    #[pyo3(signature = (kind, rows, y, l2, parameter=None, *, copy=None))]
+    #[pyo3(signature = (kind, rows, y, l2, copy, /, **arguments))]
     fn new<'py>(
         kind: &str,
         rows: &Bound<'py, PyAny>,
         y: Option<&Bound<'py, PyAny>>,
         l2: &Bound<'_, PyAny>,
-        parameter: Option<&Bound<'_, PyAny>>,
-        copy: Option<&Bound<'_, PyAny>>,
+        copy: &Bound<'_, PyAny>,
+        arguments: Option<Bound<'py, PyDict>>,
     ) -> PyResult<Self> {
-        use ufo_core::Loss as Kind;
         let py = rows.py();
-        let parameter =
-            number_or(parameter, if kind == "Huber" { "delta" } else { "quantile" }, f64::NAN)?;
-        let kind = match kind {
-            "Linear" => Kind::Linear,
-            "Quadratic" => Kind::Quadratic,
-            "Squared" => Kind::Squared,
-            "Absolute" => Kind::Absolute,
-            "Huber" => Kind::Huber(parameter),
-            "Quantile" => Kind::Quantile(parameter),
-            "Logistic" => Kind::Logistic,
-            "Hinge" => Kind::Hinge,
-            "LogWealth" => Kind::LogWealth,
-            _ => return Err(PyValueError::new_err(format!("there is no loss called {kind:?}"))),
-        };
-        let (name, copy) = (kind.rows_name(), copy.map_or(Ok(true), |copy| flag(copy, "copy"))?);
+        let arguments = arguments.unwrap_or_else(|| PyDict::new(py));
+        let loss = (entry(LOSSES, kind)?.build)(&Keywords(&arguments)).or_raise()?;
+        let (name, copy) = (loss.inputs().rows, flag(copy, "copy")?);
         let read = if copy { Floats::owned } else { Floats::new };
         let matrix = read(rows, name)?;
-        let (len, dim) = match *matrix.shape() {
-            [len, dim] if dim > 0 || len == 0 => (len, dim),
+        let (len, width) = match *matrix.shape() {
+            [len, width] if width > 0 || len == 0 => (len, width),
             [0] => (0, 0),
             _ => return Err(matrix.wrong_shape(name, "(rounds, dim)")),
         };
@@ -82,12 +70,16 @@ impl Loss {
         Ok(Self {
             rows: matrix.array.clone_ref(py),
             targets: targets.as_ref().map(|targets| targets.array.clone_ref(py)),
-            losses: Losses::new(kind, matrix, dim, targets, number(l2, "l2")?)
+            losses: Losses::new(loss, matrix, width, targets, number(l2, "l2")?)
                 .or_raise()
                 .map_err(|error| name_bad_cell(error, rows, name, false))?,
-            parameter,
             labels: labels(rows)?.map_or_else(OnceLock::new, OnceLock::from),
         })
+    }
+
+    #[getter]
+    fn _arguments<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        to_dict(py, self.losses.loss().named_arguments())
     }
 
     #[getter]

@@ -1,0 +1,26 @@
+//! The linear loss.
+
+use super::loss::takes_no_arguments;
+use super::{Inputs, PredictionLoss, Predictions, Targets};
+use crate::error::Result;
+
+/// `a.x`
+#[derive(Clone, Copy, Debug)]
+pub struct Linear;
+
+takes_no_arguments!(Linear);
+
+impl PredictionLoss for Linear {
+    fn inputs(&self) -> Inputs {
+        Inputs { rows: "gradients", targets: Targets::None }
+    }
+
+    #[inline(always)]
+    fn at(&self, p: f64, _: f64) -> Result<(f64, f64)> {
+        Ok((p, 1.0))
+    }
+
+    fn steepest(&self, _: Predictions, _: f64) -> Result<f64> {
+        Ok(1.0)
+    }
+}
