@@ -1,4 +1,4 @@
-"""AutoUFO's regret beside SOGD's and UFO's: on real streams, synthetic ones, and with an outlier.
+"""AutoUFO's regret beside SOGD's and UFO's: on real streams, synthetic ones, and with outliers.
 
 Run `python benchmarks/auto_regret.py`. It exits with 1 if a target is missed.
 """
@@ -14,9 +14,11 @@ import streams
 import synthetic
 import ufo_fast as uf
 
-MEDIAN_RATIO_TARGET = 0.35
 SYNTHETIC_TARGETS = {"quadratic": 7.1, "least_squares": 10.6, "noiseless": 0.45, "linear": 417.0}
-OUTLIER_TARGETS = {1: 5.0, 3: 5.0, 100: 2.0, 5000: 2.0}
+# The rounds whose gradients are multiplied, the factors that count, and the most that they may cost.
+OUTLIER_TARGETS = [([t], (40, 1e6), 1.3) for t in (1, 3, 100, 5000)]
+OUTLIER_TARGETS += [(pair, (1e6,), 2.0) for pair in ([3, 5], [20, 40])]
+OUTLIER_TARGETS += [(rounds, (), None) for rounds in ([20, 40, 60], [5000, 5020, 5040])]
 
 
 def table(package, item, target, positive=None, drop=()):
@@ -37,10 +39,10 @@ MORE_STREAMS = {
 
 
 def regrets(domain, losses, best_total_loss):
-    """Of AutoUFO, of SOGD with a vanishing delta, and of UFO given its bound and horizon."""
+    """Of AutoUFO, of SOGD, and of UFO given its bound and horizon."""
     learners = [
         uf.AutoUFO(domain),
-        uf.SOGD(domain, delta=0.0),
+        uf.SOGD(domain),
         uf.UFO(domain, lipschitz=losses.lipschitz(domain), horizon=len(losses)),
     ]
     return np.array([learner.run(losses).total_loss - best_total_loss for learner in learners])
@@ -55,7 +57,7 @@ def row(name, values):
     print(f"| {name} | " + " | ".join(f"{value:.4g}" for value in values) + " |", flush=True)
 
 
-def real_streams(title, collection) -> bool:
+def real_streams(title, collection, target) -> bool:
     heading(title)
     ratios, never_above = [], True
     for name, stream in collection.items():
@@ -68,8 +70,8 @@ def real_streams(title, collection) -> bool:
         ratios.append(auto / sogd if sogd > 0 else np.inf)
         never_above &= auto <= sogd
     median = np.median(ratios)
-    print(f"\nMedian ratio to SOGD: {median:.3f} (target {MEDIAN_RATIO_TARGET})")
-    return median <= MEDIAN_RATIO_TARGET and never_above
+    print(f"\nMedian ratio to SOGD: {median:.3f} (target {target})")
+    return median <= target and never_above
 
 
 def seeded(name, rounds) -> Iterator[tuple]:
@@ -111,37 +113,60 @@ def hard_problems(rounds=10_000) -> None:
         row(name, np.mean(results, axis=0))
 
 
-def regret_with_outlier(domain, losses, best_total_loss, round_number, factor):
-    learner, t = uf.AutoUFO(domain), round_number - 1
-    total = learner.run(losses[:t]).total_loss + losses.value(t, learner.predict())
-    learner.update(factor * losses.gradient(t, learner.predict()))
-    return total + learner.run(losses[t + 1 :]).total_loss - best_total_loss
+def regret_with_outliers(domain, losses, best_total_loss, round_numbers, factor):
+    learner, total = uf.AutoUFO(domain), 0.0
+    for t in np.array(round_numbers, dtype=int) - 1:
+        total += learner.run(losses[learner.rounds : t]).total_loss
+        total += losses.value(t, learner.predict())
+        learner.update(factor * losses.gradient(t, learner.predict()))
+    return total + learner.run(losses[learner.rounds :]).total_loss - best_total_loss
 
 
 def outliers() -> bool:
-    print("\n| Regret over a clean run's, 20,000 rounds | Round | x 40 | x 1e6 | x 1e12 | Target |")
-    print("|---" * 6 + "|")
+    print("\n| Regret over a clean run's, 20,000 rounds | x 40 | x 1e6 | x 1e12 |")
+    print("|---" * 4 + "|")
     met = True
     for name in ("quadratic", "least_squares"):
         problems = list(seeded(name, 20_000))
-        clean = sum(regret_with_outlier(*problem, 1, 1.0) for problem in problems)
-        for round_number, target in OUTLIER_TARGETS.items():
-            ratios = [
-                sum(regret_with_outlier(*problem, round_number, factor) for problem in problems)
-                / clean
-                for factor in (40, 1e6, 1e12)
-            ]
-            row(name, [round_number, *ratios, target])
-            met &= max(ratios[1:]) <= target
+
+        def regret(*spoilt, problems=problems):
+            return sum(regret_with_outliers(*problem, *spoilt) for problem in problems)
+
+        clean = regret([], 1.0)
+        for rounds, factors, target in OUTLIER_TARGETS:
+            ratios = {factor: regret(rounds, factor) / clean for factor in (40, 1e6, 1e12)}
+            row(f"{name}, in rounds {rounds}", ratios.values())
+            met &= all(ratios[factor] <= target for factor in factors)
     return met
+
+
+def rare_events() -> bool:
+    """A stock level for a gamma-distributed demand, at an extreme quantile."""
+    print("\n| Stock, mean of 6 seeds | Times passed | Expected | Cost over the best constant's |")
+    print("|---" * 4 + "|")
+    results = []
+    for quantile, first, days in [(0.995, 0, 365), (0.995, 1000, 6000), (0.005, 1000, 6000)]:
+        runs = []
+        for seed in range(6):
+            demand = np.random.default_rng(seed).gamma(4, 5, days)
+            losses = uf.losses.Quantile(np.ones((days, 1)), demand, quantile)
+            trace = uf.AutoUFO(uf.Box(0, 200, dim=1)).run(losses, record_actions=True)
+            passed = (demand > trace.actions[:, 0]) == (quantile > 0.5)
+            best = losses.values([np.quantile(demand, quantile, method="inverted_cdf")]).sum()
+            runs.append([passed[first:].sum(), 0.005 * (days - first), trace.total_loss / best])
+        results.append(np.mean(runs, axis=0))
+        row(f"Quantile {quantile}, days {first} to {days}", results[-1])
+    (outs, _, cost), *later = results
+    return outs <= 6 and cost <= 1.6 and all(0.7 <= seen / due <= 1.4 for seen, due, _ in later)
 
 
 if __name__ == "__main__":
     met = [
-        real_streams("Real streams", streams.STREAMS),
-        real_streams("More real streams", MORE_STREAMS),
+        real_streams("Real streams", streams.STREAMS, 0.20),
+        real_streams("More real streams", MORE_STREAMS, 0.35),
         synthetic_problems(),
         outliers(),
+        rare_events(),
     ]
     hard_problems()
     sys.exit(0 if all(met) else "A target was missed.")

@@ -93,6 +93,13 @@ def test_a_lone_outlier_or_two_vast_ones_cost_little(problems):
         assert regret_with_outliers(problems, *case) <= 1.3 * clean, case
 
 
+def test_two_vast_outliers_cost_little_even_where_they_multiply_short_gradients():
+    for seed in range(8):
+        drawn = synthetic.least_squares(2000, seed)
+        problem = [(uf.losses.Squared(*drawn.arrays), drawn.best_total_loss)]
+        assert regret_with_outliers(problem, [3, 5], 1e6) <= 2 * regret_with_outliers(problem)
+
+
 def stock(days, quantile, seed):
     """Each day's stock level and demand, and the cost over that of the best constant."""
     demand = np.random.default_rng(seed).gamma(4, 5, days)

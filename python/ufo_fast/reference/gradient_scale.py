@@ -3,15 +3,15 @@
 from dataclasses import dataclass, field
 
 # These ratios are not round, so that they never tie with the ratio of two round lengths.
+VAST = 1_000.1
 OTHER_UNIT = 20_000.1
 STEADY = 4.0001
 LEAK = 0.75
-LASTING_FALL = 8
 
 
 @dataclass
 class GradientScale:
-    """G is the second longest length, or the third if those two are as far off as another unit."""
+    """G is the second longest length, or the third if those two are vast beside it."""
 
     records: list[float] = field(default_factory=list)  # The three longest, longest first.
     rounds: int = 0
@@ -22,7 +22,7 @@ class GradientScale:
     @property
     def bound(self) -> float:
         """G, which is 1 before the first gradient."""
-        if len(self.records) == 3 and self.records[1] <= OTHER_UNIT * self.records[2]:
+        if len(self.records) == 3 and self.records[1] <= VAST * self.records[2]:
             return self.records[1]
         return self.records[-1] if self.records else 1.0
 
@@ -43,7 +43,7 @@ class GradientScale:
             return
         self.lull.append(length)
         self.lull_level = max(length, LEAK * self.lull_level)
-        lasting = len(self.lull) >= max(LASTING_FALL, self.rounds - len(self.lull))
+        lasting = len(self.lull) >= self.rounds - len(self.lull)
         # Gradients that go on falling show a learner that converges, and it is left alone.
         if lasting and STEADY * self.lull_level > max(self.lull):
             self.records = 3 * [max(self.bound * (self.lull_level / self.level), *self.lull)]

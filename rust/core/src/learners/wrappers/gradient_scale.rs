@@ -1,18 +1,19 @@
 //! The running bound G: a lone outlier leaves it alone, and it follows a change of units.
 //!
 //! G is the second longest length so far, and a longer one is cut to it (Cutkosky, COLT 2019). So
-//! one outlier is free and two are data, unless they are as far off as another unit: that takes
-//! three. All that is ever cut sums to at most twice the longest length.
+//! one outlier is free and two are data, unless they are vast: that takes three. All that is ever
+//! cut sums to at most twice the longest length.
 
 use crate::error::Result;
 use crate::state::{Reader, Writer, ensure};
 
 // These ratios are not round, so that they never tie with the ratio of two round lengths.
-/// Lengths this far apart may be in different units. Rare events and the calm between them are not.
+/// Two lengths this far above the rest wait for a third. The events of a 99.9% quantile do not.
+const VAST: f64 = 1_000.1;
+/// A lull this deep may be a change of units. The calm between rare events is shallower.
 const OTHER_UNIT: f64 = 20_000.1;
 const STEADY: f64 = 4.0001;
 const LEAK: f64 = 0.75;
-const LASTING_FALL: u64 = 8;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct GradientScale {
@@ -38,7 +39,7 @@ impl GradientScale {
     pub fn bound(&self) -> f64 {
         match self.records {
             [first, 0.0, _] => first,
-            [_, second, third] if third > 0.0 && second > OTHER_UNIT * third => third,
+            [_, second, third] if third > 0.0 && second > VAST * third => third,
             [_, second, _] => second,
         }
     }
@@ -71,7 +72,7 @@ impl GradientScale {
         faint.rounds = faint.rounds.saturating_add(1);
         faint.level = length.max(LEAK * faint.level);
         faint.longest = length.max(faint.longest);
-        let lasting = faint.rounds >= LASTING_FALL.max(self.rounds - faint.rounds);
+        let lasting = faint.rounds >= self.rounds - faint.rounds;
         // Gradients that go on falling show a learner that converges, and it is left alone.
         if lasting && STEADY * faint.level > faint.longest {
             self.records = [(bound * (faint.level / self.level)).max(faint.longest); 3];
