@@ -42,3 +42,8 @@ pub use kernels::isa::{simd_level, simd_levels};
 pub use learners::{Delay, Feedback, Learner, Settings, Space, algorithms};
 pub use losses::Losses;
 pub use trace::{Recording, Trace};
+
+/// The manual's Rust runs as a test.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/rust.md")]
+struct Manual;
