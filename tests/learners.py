@@ -43,6 +43,7 @@ LEARNERS = [
     Kind("ErfiPotential", constrained=False),
     Kind("ExpPotential", constrained=False),
     Kind("KT", constrained=False),
+    Kind("AutoErfi", takes_lipschitz=False, constrained=False),
 ]
 KINDS = {kind.name: kind for kind in LEARNERS}
 SHAPES = ["ball", "box", "simplex"]

@@ -254,6 +254,7 @@ def test_gradients_whose_squares_leave_float64_give_the_usual_actions(kind, shap
             "SOGD": {"delta": 0.0},
             "S2OGD": {"strong_convexity": unit},
             "ONS": {"exp_concavity": 1 / unit},
+            "AutoErfi": {"scale": 1.0},
         }
         learner = kind.build(make_domain(shape, 3), unit, **settings.get(kind.name, {}))
         return learner.run(uf.losses.Linear(unit * gradients), record_actions=True).actions
@@ -298,7 +299,7 @@ def test_wild_magnitudes_give_feasible_actions_or_a_clean_refusal(kind, shape):
 def test_an_action_that_would_leave_float64_is_refused(kind):
     learner = kind.build(uf.Ball(1))
     with pytest.raises(OverflowError):
-        for _ in range(2000):
+        for _ in range(5000):
             saved = learner.to_bytes()
             learner.update(1.0)
     assert learner.to_bytes() == saved

@@ -73,7 +73,8 @@ def test_readers_get_their_turn_inside_a_chunk_and_see_whole_rounds(chunk):
 def test_updates_and_runs_from_many_threads_all_count(kind):
     # With one gradient throughout, the order of the calls cannot matter.
     gradients = np.full((2000, 4), [1e-3, -2e-3, 0, 1e-3])
-    learner, twin = kind.build(uf.Ball(4)), kind.build(uf.Ball(4))
+    walls = dict(lower=-1e280, upper=1e280) if kind.name == "AutoErfi" else {}
+    learner, twin = kind.build(uf.Ball(4), **walls), kind.build(uf.Ball(4), **walls)
     losses, together = uf.losses.Linear(gradients), threading.Barrier(4)
 
     def feed(size):

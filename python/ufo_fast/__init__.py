@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from ufo_fast import _warm_up, losses
 from ufo_fast._core import NewerFormatError, __version__, simd_level, simd_levels
 from ufo_fast.domains import Ball, Box, Domain, Simplex
+from ufo_fast.learners.auto_erfi import AutoErfi
 from ufo_fast.learners.base import Expert, Learner
 from ufo_fast.learners.ensembles import PASS, UFO, AutoUFO, Maler, MetaGrad
 from ufo_fast.learners.single import AOGD, OGD, ONS, S2OGD, SOGD
@@ -30,6 +31,7 @@ __all__ = [
     "S2OGD",
     "SOGD",
     "UFO",
+    "AutoErfi",
     "AutoUFO",
     "Ball",
     "Box",

@@ -1,4 +1,4 @@
-"""Each published learner's bound on regret, with explicit constants.
+"""Each published learner's bound, and AutoErfi's, on regret, with explicit constants.
 
 A function is named after its learner, in lower case or as the class is spelt, and takes the
 learner's own settings along with these keywords:
@@ -23,11 +23,11 @@ that none was clipped.
 
 from ufo_fast.bounds._ensembles import maler, metagrad, pass_, ufo
 from ufo_fast.bounds._single import aogd, ogd, ons, s2ogd, sogd
-from ufo_fast.bounds._unconstrained import erfi_potential, exp_potential, kt
+from ufo_fast.bounds._unconstrained import auto_erfi, erfi_potential, exp_potential, kt
 
 UFO, PASS, Maler, MetaGrad = ufo, pass_, maler, metagrad
 OGD, SOGD, S2OGD, ONS, AOGD = ogd, sogd, s2ogd, ons, aogd
-ErfiPotential, ExpPotential, KT = erfi_potential, exp_potential, kt
+AutoErfi, ErfiPotential, ExpPotential, KT = auto_erfi, erfi_potential, exp_potential, kt
 
 __all__ = [
     "AOGD",
@@ -38,11 +38,13 @@ __all__ = [
     "S2OGD",
     "SOGD",
     "UFO",
+    "AutoErfi",
     "ErfiPotential",
     "ExpPotential",
     "Maler",
     "MetaGrad",
     "aogd",
+    "auto_erfi",
     "erfi_potential",
     "exp_potential",
     "kt",

@@ -13,7 +13,7 @@ from ufo_fast._core import as_float_array
 Keywords = ParamSpec("Keywords")
 
 COUNTS = {"dim", "horizon", "rounds"}
-MAY_BE_ZERO = {"best_loss", "delta", "diameter", "radius", "rounds", "squared_gradients"}
+MAY_BE_ZERO = {"best_loss", "delta", "diameter", "radius", "reach", "rounds", "squared_gradients"}
 
 
 def checked(*unchecked: str) -> Callable[[Callable[Keywords, float]], Callable[Keywords, float]]:

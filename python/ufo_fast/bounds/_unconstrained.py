@@ -34,15 +34,44 @@ def erfi_potential(
     if not sharp:
         return G * (C * math.sqrt(n) + radius * math.sqrt(2 * n) * width)
 
-    # Bisect on the integral of exp(t^2) from 0 to z, whose series is summed in logarithms.
-    k = np.arange(50 + int(3 * width**2))
-    log_divisors = np.array([math.lgamma(i + 1) + math.log(2 * i + 1) for i in k])
-    low, high = 0.0, width
-    for _ in range(64):
-        z = (low + high) / 2
-        too_far = np.logaddexp.reduce((2 * k + 1) * math.log(z) - log_divisors) > log_ratio
-        low, high = (low, z) if too_far else (z, high)
-    return G * math.sqrt(n) * math.exp(math.log(C) + high**2)
+    return G * math.sqrt(n) * math.exp(math.log(C) + _inverse_erfi(log_ratio) ** 2)
+
+
+@checked()
+def auto_erfi(
+    *,
+    radius: float,
+    reach: float,
+    lipschitz: float,
+    rounds: int | None = None,
+    squared_gradients: float | None = None,
+    dim: int = 1,
+    scale: float | None = None,
+) -> float:
+    """For one coordinate, C sqrt(3Q)/2 + radius (z sqrt(3Q + 6G^2) + 3 z^2 G + 2G) + 2 G reach.
+
+    The integral of exp(t^2) from 0 to z is `radius` / m. Both C and m are `scale`, or without one
+    C = 1/2 and m = min(C, 1/G). `lipschitz` need bound only each entry of a gradient. `reach` is
+    the farthest from its start that a coordinate was when it got one of its two longest gradients
+    so far.
+
+    With `dim`, it bounds the sum over the coordinates. Summing their own bounds is sharper.
+
+    >>> round(auto_erfi(radius=10.0, reach=0.3, lipschitz=1.0, rounds=500))
+    956
+    """
+    G, root_dim = lipschitz, math.sqrt(dim)
+    if squared_gradients is not None:
+        root_Q = math.sqrt(squared_gradients)
+    elif rounds is not None:
+        root_Q = G * root_dim * math.sqrt(rounds)
+    else:
+        raise TypeError("auto_erfi needs rounds or squared_gradients")
+    C, m = (0.5, 1 / max(2.0, G)) if scale is None else (scale, scale)
+    z = _inverse_erfi(math.log(radius) - math.log(m)) if radius else 0.0
+    spread = math.sqrt(3) * math.hypot(root_Q, math.sqrt(2 * dim) * G)
+    per_distance = z * spread + (3 * z * z + 2) * root_dim * G
+    return C * math.sqrt(0.75 * dim) * root_Q + radius * per_distance + 2 * G * dim * reach
 
 
 @checked()
@@ -81,6 +110,19 @@ def kt(*, radius: float, rounds: int, lipschitz: float = 1.0, scale: float = 1.0
         return math.log(C) + leading + rest - math.log(math.pi * m / 2) / 2
 
     return lipschitz * (_conjugate(log_wealth, radius, n) + C) if n else 0.0
+
+
+def _inverse_erfi(log_value: float) -> float:
+    """The z at which the integral of exp(t^2) from 0 has this logarithm, rounded up."""
+    low, high = 0.0, math.sqrt(np.logaddexp(0, log_value)) + 2
+    # Bisect on the integral's series, which is summed in logarithms.
+    k = np.arange(50 + int(3 * high**2))
+    log_divisors = np.array([math.lgamma(i + 1) + math.log(2 * i + 1) for i in k])
+    for _ in range(64):
+        z = (low + high) / 2
+        too_far = np.logaddexp.reduce((2 * k + 1) * math.log(z) - log_divisors) > log_value
+        low, high = (low, z) if too_far else (z, high)
+    return high
 
 
 def _conjugate(log_wealth: Callable[[float], float], radius: float, n: int) -> float:

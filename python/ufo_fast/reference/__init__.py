@@ -5,6 +5,7 @@ is its own object, matrices are never inverted, and projections are computed her
 """
 
 from ufo_fast.reference.auto import AutoUFO
+from ufo_fast.reference.auto_erfi import AutoErfi
 from ufo_fast.reference.combiner import ForecastCombiner
 from ufo_fast.reference.ensembles import PASS, UFO, Maler, MetaGrad
 from ufo_fast.reference.linear import Classifier, Regressor
@@ -20,6 +21,7 @@ __all__ = [
     "S2OGD",
     "SOGD",
     "UFO",
+    "AutoErfi",
     "AutoUFO",
     "Classifier",
     "ErfiPotential",

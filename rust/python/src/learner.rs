@@ -6,6 +6,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
 use ufo_core::algorithms::ALGORITHMS;
 use ufo_core::kinds::Arguments;
+use ufo_core::learners::Entries;
 use ufo_core::{Feedback, Settings, Space};
 
 use crate::arguments::{number, number_or};
@@ -19,6 +20,9 @@ use crate::shared::{HEAVY_BYTES, Shared};
 use crate::state::{new_bytes, save};
 
 type Array<'py> = Bound<'py, PyArray1<f64>>;
+
+/// An entry touches two cache lines.
+const HEAVY_ENTRIES: usize = HEAVY_BYTES / 128;
 
 #[pyclass(frozen, subclass, weakref, module = "ufo_fast._core")]
 pub struct Learner {
@@ -173,6 +177,49 @@ impl Learner {
         at: Option<&Bound<'_, PyAny>>,
     ) -> PyResult<()> {
         self.learn(gradient, at, number_or(strong_convexity, "strong_convexity", 0.0)?)
+    }
+
+    /// This round's action, or only the coordinates in `indices`, as a new array.
+    #[pyo3(signature = (indices=None))]
+    fn _predict_entries<'py>(
+        &self,
+        py: Python<'py>,
+        indices: Option<&Bound<'_, PyAny>>,
+    ) -> PyResult<Array<'py>> {
+        let Some(indices) = indices else { return self.predict(py) };
+        let indices = crate::indices::indices(indices, self.dim)?;
+        let array = PyArray1::<f64>::zeros(py, indices.len(), false);
+        // SAFETY: nobody else has the new array.
+        let action = unsafe { array.as_slice_mut() }?;
+        let heavy = indices.len() >= HEAVY_ENTRIES;
+        self.shared
+            .with(py, heavy, |learner| learner.predict_entries(&indices, action))
+            .or_raise()?;
+        Ok(array)
+    }
+
+    /// Learn from the gradient of this round's loss at the action. A refusal changes nothing.
+    ///
+    /// With `indices`, `gradient` holds those coordinates, and all others are 0. Repeats are summed.
+    /// For a late gradient, `at` is the earlier action, in the same coordinates.
+    #[pyo3(signature = (gradient, *, indices=None, at=None))]
+    fn _update_entries(
+        &self,
+        gradient: &Bound<'_, PyAny>,
+        indices: Option<&Bound<'_, PyAny>>,
+        at: Option<&Bound<'_, PyAny>>,
+    ) -> PyResult<()> {
+        let Some(indices) = indices else { return self.learn(gradient, at, 0.0) };
+        let (py, indices) = (gradient.py(), crate::indices::indices(indices, self.dim)?);
+        let read = |value: &Bound<'_, PyAny>, name| match plain_row(value, indices.len()) {
+            Some(list) => Ok(list),
+            None => Floats::vector(value, name, indices.len())?.to_vec(),
+        };
+        let (gradient, at) =
+            (read(gradient, "gradient")?, at.map(|at| read(at, "at")).transpose()?);
+        let entries = Entries { indices: Some(&indices), gradient: &gradient, at: at.as_deref() };
+        let heavy = indices.len() >= HEAVY_ENTRIES;
+        self.shared.with(py, heavy, |learner| learner.learn_entries(entries)).or_raise()
     }
 
     /// The updates that it has accepted.

@@ -6,6 +6,7 @@ mod checksum;
 mod domain;
 mod errors;
 mod fork;
+mod indices;
 mod keywords;
 mod labels;
 mod learner;

@@ -13,6 +13,11 @@ pub trait Algorithm: AnyKind {
     /// Which of the shared settings it takes.
     fn needs(&self) -> Needs;
 
+    /// Whether its rule is [`Separable`](super::Separable).
+    fn is_separable(&self) -> bool {
+        false
+    }
+
     /// The numbers that its rule holds. It is asked first, so that too large a learner is refused.
     ///
     /// `rates` is how many learning rates are awake, for an algorithm that wakes more as it plays.
@@ -96,6 +101,8 @@ pub struct Setup<'a> {
     pub start: &'a [f64],
     /// The first action, which is that point in the user's units.
     pub action: &'a [f64],
+    /// Whether the user chose that action.
+    pub start_is_given: bool,
     /// What gradients are divided by: G, or else 1.
     pub lipschitz: f64,
 }

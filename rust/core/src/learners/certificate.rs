@@ -33,10 +33,7 @@ impl Certificate {
     /// Take in update `number`: a gradient, and the point at which it was taken.
     #[inline(always)]
     pub fn add(&mut self, number: u64, point: &[f64], gradient: &[f64]) {
-        let paid = self.paid + dot(gradient, point);
-        // Gains past the range are dropped, which only loosens the bound.
-        self.paid =
-            if self.paid < f64::MAX && paid < f64::MAX { paid.max(f64::MIN) } else { f64::MAX };
+        self.paid = add_payment(self.paid, dot(gradient, point));
         let dim = gradient.len();
         combine(&mut self.gradient_sum[..dim], gradient, |sum, g| sum + g);
 
@@ -85,4 +82,12 @@ impl Certificate {
         input.numbers(&mut self.gradient_sum, -1e308..=1e308)?;
         input.numbers(&mut self.mean, -1e300..=1e300)
     }
+}
+
+/// Add to a sum of `g.x`, which stays at `f64::MAX` once it has overflowed.
+#[inline(always)]
+pub fn add_payment(paid: f64, payment: f64) -> f64 {
+    // Gains past the range are dropped, which only loosens the bound.
+    let sum = paid + payment;
+    if paid < f64::MAX && sum < f64::MAX { sum.max(f64::MIN) } else { f64::MAX }
 }

@@ -8,6 +8,7 @@ mod delay;
 mod learner;
 mod rule;
 mod rules;
+mod separable;
 mod settings;
 pub mod wrappers;
 
@@ -17,6 +18,7 @@ pub use delay::Delay;
 pub use learner::{Feedback, Learner};
 pub use rule::Rule;
 pub use rules::potentials;
+pub use separable::{Entries, Separable};
 pub use settings::Settings;
 
 pub use crate::experts::pool::{Expert, Family};

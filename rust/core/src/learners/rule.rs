@@ -4,6 +4,7 @@ use std::fmt::Debug;
 
 use dyn_clone::DynClone;
 
+use super::separable::Separable;
 use crate::error::Result;
 use crate::experts::pool::{Expert, Family};
 use crate::experts::round::Round;
@@ -19,6 +20,16 @@ pub trait Rule: Debug + Send + Sync + DynClone + 'static {
 
     /// Read what [`save`](Self::save) wrote into a fresh rule.
     fn restore(&mut self, input: &mut Reader) -> Result<()>;
+
+    /// The rule as one that takes entries, if its algorithm said that it is separable.
+    fn separable(&self) -> Option<&dyn Separable> {
+        None
+    }
+
+    /// As [`separable`](Self::separable).
+    fn separable_mut(&mut self) -> Option<&mut dyn Separable> {
+        None
+    }
 
     /// An ensemble's experts, with points and rates in the units that [`step`](Self::step) sees.
     fn experts(&self) -> Result<Vec<Expert>> {

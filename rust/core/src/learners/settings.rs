@@ -123,6 +123,8 @@ impl Settings {
     pub(super) fn footprint(&self, rates: usize) -> f64 {
         // The learner has 4 vectors, and the certificate 1, or 3 with a domain.
         let (vectors, domain) = self.space.domain().map_or((5, 0.0), |d| (7, Frame::footprint(d)));
+        // A separable rule needs only the action beside it.
+        let vectors = if self.algorithm.is_separable() { 1 } else { vectors };
         let vectors = vectors + usize::from(self.start.is_some());
         vectors as f64 * self.space.dim() as f64
             + domain

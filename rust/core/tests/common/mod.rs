@@ -31,6 +31,7 @@ fn algorithms() -> Vec<AnyAlgorithm> {
         ErfiPotential { scale: 1.0 }.into(),
         ExpPotential { scale: 1.0 }.into(),
         Kt { scale: 1.0 }.into(),
+        AutoErfi::default().into(),
     ]
 }
 

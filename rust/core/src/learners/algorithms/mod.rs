@@ -1,6 +1,7 @@
 //! The algorithms, each in a file of its own.
 
 mod aogd;
+mod auto_erfi;
 mod auto_ufo;
 mod erfi;
 mod exp;
@@ -13,6 +14,8 @@ mod pass;
 mod s2ogd;
 mod sogd;
 mod ufo;
+
+pub use auto_erfi::Limit;
 
 crate::kinds::table! {
     /// Every algorithm of this crate. Loading and the Python binding find them here by name.
@@ -30,5 +33,6 @@ crate::kinds::table! {
         erfi::ErfiPotential,
         exp::ExpPotential,
         kt::Kt,
+        auto_erfi::AutoErfi,
     ]
 }

@@ -1,5 +1,6 @@
 //! What every algorithm shares: checking input, counting rounds and the certificate.
 
+mod entries;
 mod saved;
 
 use super::algorithm::Setup;
@@ -34,6 +35,9 @@ pub struct Learner {
     point: Vec<f64>,
     next: Vec<f64>,
     scaled: Vec<f64>,
+    /// A separable rule moves the action in place, so the other vectors are empty.
+    separable: bool,
+    sorted: entries::Sorted,
 }
 
 /// All that a learner can be told of one loss.
@@ -60,7 +64,9 @@ impl Learner {
         check::vector("the domain's centre", &action, dim)?;
         check::in_range("the length of start", norm(&action) / 4.0)?;
         let frame = domain.map(Frame::new).transpose()?;
-        let mut point = zeros(dim)?;
+        let separable = settings.algorithm.is_separable();
+        let width = if separable { 0 } else { dim };
+        let mut point = zeros(width)?;
         if let Some(frame) = &frame {
             if settings.start.is_some() {
                 frame.domain().project(&mut action)?; // It may be outside by rounding.
@@ -69,18 +75,28 @@ impl Learner {
             frame.shape().inspect(|shape| shape.clamp(&mut point));
         }
         let lipschitz = settings.lipschitz.unwrap_or(1.0);
-        let setup = Setup { frame: frame.as_ref(), start: &point, action: &action, lipschitz };
+        let setup = Setup {
+            frame: frame.as_ref(),
+            start: &point,
+            action: &action,
+            start_is_given: settings.start.is_some(),
+            lipschitz,
+        };
+        let rule = settings.algorithm.rule(&setup)?;
+        rule.separable().inspect(|rule| rule.publish(&mut action));
         Ok(Self {
-            rule: settings.algorithm.rule(&setup)?,
-            certificate: Certificate::new(dim, frame.is_some())?,
+            rule,
+            certificate: Certificate::new(width, frame.is_some())?,
             settings,
             frame,
             rounds: 0,
             clipped_rounds: 0,
             action,
             point,
-            next: zeros(dim)?,
-            scaled: zeros(dim)?,
+            next: zeros(width)?,
+            scaled: zeros(width)?,
+            separable,
+            sorted: entries::Sorted::default(),
         })
     }
 
@@ -115,6 +131,9 @@ impl Learner {
     pub(super) fn learn_played(&mut self, feedback: Feedback) -> Result<()> {
         check::length("gradient", feedback.gradient, self.dim())?;
         check::nonnegative("strong_convexity", feedback.strong_convexity)?;
+        if self.separable {
+            return self.learn_all_entries(feedback);
+        }
         unrolled(
             feedback.gradient.len(),
             #[inline(always)]
@@ -229,16 +248,17 @@ impl Learner {
     pub fn regret_bound(&self, strong_convexity: f64, radius: Option<f64>) -> Result<f64> {
         check::nonnegative("strong_convexity", strong_convexity)?;
         let name = self.settings.algorithm.name();
+        radius.map_or(Ok(()), |radius| check::nonnegative("radius", radius))?;
+        require!(
+            self.frame.is_some() || strong_convexity == 0.0,
+            "strong_convexity must be 0 for {name}, got {strong_convexity:?}"
+        );
+        if let Some(rule) = self.rule.separable() {
+            return check::representable("the regret bound", rule.regret_bound(radius)?);
+        }
         let bound = match (&self.frame, radius) {
             (Some(frame), None) => self.certificate.within(frame, self.rounds, strong_convexity)?,
-            (None, Some(radius)) => {
-                check::nonnegative("radius", radius)?;
-                require!(
-                    strong_convexity == 0.0,
-                    "strong_convexity must be 0 for {name}, got {strong_convexity:?}"
-                );
-                self.certificate.near_start(radius)
-            }
+            (None, Some(radius)) => self.certificate.near_start(radius),
             (Some(_), Some(radius)) => {
                 return Err(Error::invalid(format!(
                     "{name} has a domain, so it takes no radius, got {radius:?}"

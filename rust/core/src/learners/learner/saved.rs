@@ -61,7 +61,7 @@ impl Learner {
         ensure(clipped_rounds <= rounds && rounds < 1 << 63, "a count of rounds is out of range")?;
         (self.rounds, self.clipped_rounds) = (rounds, clipped_rounds);
         input.numbers(&mut self.point, f64::MIN..=f64::MAX)?;
-        if rounds > 0 {
+        if rounds > 0 && !self.separable {
             self.publish(self.dim());
         }
         if let Some(frame) = &self.frame {
@@ -69,6 +69,8 @@ impl Learner {
             ensure(inside, "the action is outside the domain")?;
         }
         self.certificate.restore(input)?;
-        self.rule.restore(input)
+        self.rule.restore(input)?;
+        self.rule.separable().inspect(|rule| rule.publish(&mut self.action));
+        Ok(())
     }
 }

@@ -38,3 +38,31 @@ pub fn erfi(t: f64, s: f64) -> (f64, f64) {
 pub fn exp(t: f64, s: f64) -> (f64, f64) {
     ((s * s + 1.0) / (2.0 * t), (s / t).sinh() / t.sqrt())
 }
+
+/// `scale` times the integral of `exp(u^2)` from 0 to z, even where the integral alone overflows.
+#[inline(always)]
+pub(super) fn scaled_erfi(scale: f64, z: f64) -> f64 {
+    let square = z * z;
+    if square > 2.0 {
+        let half = (square / 2.0).exp();
+        return scale * (half * z.dawson()) * half;
+    }
+    // The series in z^2, as four chains that do not wait for each other.
+    let power = (square * square) * (square * square);
+    let mut sums = SERIES[5];
+    for terms in SERIES[..5].iter().rev() {
+        sums = std::array::from_fn(|k| sums[k] * power + terms[k]);
+    }
+    scale * z * ((sums[0] + sums[1] * square) + (sums[2] + sums[3] * square) * (square * square))
+}
+
+/// `1 / (k! (2k + 1))`. The terms that are left out are below rounding for `z^2 <= 2`.
+const SERIES: [[f64; 4]; 6] = {
+    let (mut terms, mut factorial, mut k) = ([[0.0; 4]; 6], 1.0, 0);
+    while k < 24 {
+        terms[k / 4][k % 4] = 1.0 / (factorial * (2 * k + 1) as f64);
+        k += 1;
+        factorial *= k as f64;
+    }
+    terms
+};
