@@ -35,6 +35,7 @@ accuracy: .venv/bench.group build
 	$(RUN) benchmarks/regret_growth.py
 	$(RUN) benchmarks/auto_regret.py
 	$(RUN) benchmarks/progressive_loss.py
+	$(RUN) benchmarks/late_loss.py
 	$(RUN) benchmarks/combiner_loss.py
 
 soak: .venv/bench.group build

@@ -99,6 +99,15 @@ def models_with_a_past():
     yield "Regressor-widened", model, rows(X[250:300], y[250:300]), rows(X[300:], y[300:])
 
 
+def late_models():
+    """Old copies of the coefficients, for labels that come late; a band."""
+    band = partial(uf.Regressor, quantile=[0.1, 0.5, 0.9])
+    for name, build in (MODELS | {"Regressor-band": band}).items():
+        (X, y), model = table(name, BEFORE + AFTER), build(DIM)
+        model.run(X[:BEFORE], y[:BEFORE], delay=5)
+        yield f"{name}-late", model, [], rows(X[BEFORE:], y[BEFORE:])
+
+
 def adapters():
     from ufo_fast import river, sklearn
 
@@ -148,6 +157,6 @@ def other_pickles():
 
 
 CASES = {
-    ".ufo": [learners, learners_with_options, models, models_with_a_past],
+    ".ufo": [learners, learners_with_options, models, models_with_a_past, late_models],
     ".pickle": [adapters, other_pickles],
 }

@@ -90,7 +90,7 @@ def serve_and_learn(subject, x, *target):
         served = subject.predict().tolist()
         subject.update(x)
     elif isinstance(subject, uf.Model):
-        served = getattr(subject, "predict_proba", subject.predict)(x)
+        served = np.asarray(getattr(subject, "predict_proba", subject.predict)(x)).tolist()
         subject.update(x, *target)
     elif hasattr(subject, "learn_one"):
         row, is_classifier = (
@@ -129,14 +129,21 @@ def assert_same(got, expected, label):
         assert got == expected, label
 
 
+def is_migrated_model(path):
+    """A model of format 1, alone or in an adapter. It learns by today's rule."""
+    kinds = ("Regressor", "Classifier", "ForecastCombiner", "model", "river", "sklearn")
+    return path.parent.name == "format-1" and path.stem.startswith(kinds)
+
+
 def check(path):
-    """It shows what it showed and serves what it served."""
+    """It shows what it showed and serves what it served: a migrated model, for the next row."""
     subject, sequel = opened(path), json.loads(path.with_suffix(".json").read_text())
     shown = facts(subject)
     for name, expected in json.loads(path.with_suffix(".facts.json").read_text()).items():
         assert_same(shown[name], expected, f"{path.name}: {name}")
     outputs = follow(subject, sequel["updates"])
-    fixed = 1 if isinstance(subject, uf.AutoUFO) else None  # Its later actions may improve.
+    may_improve = isinstance(subject, uf.AutoUFO) or is_migrated_model(path)
+    fixed = 1 if may_improve else None
     assert_same(outputs[:fixed], sequel["outputs"][:fixed], path.name)
 
 

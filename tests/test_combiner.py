@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.optimize import nnls
 
 import ufo_fast as uf
 from ufo_fast import reference
@@ -35,9 +36,10 @@ def mse(predictions, y):
     asleep=st.sampled_from([0, 0.3]),
     wild_row=st.none() | st.integers(0, 10),
     weighted=st.booleans(),
+    delay=st.sampled_from([0, 3]),
     seed=st.integers(0, 2**32 - 1),
 )
-def test_it_agrees_with_its_twin(n, quantile, asleep, wild_row, weighted, seed):
+def test_it_agrees_with_its_twin(n, quantile, asleep, wild_row, weighted, delay, seed):
     rng = np.random.default_rng(seed)
     forecasts, y = panel(50, rng.uniform(0.1, 3, n), seed)
     forecasts[25:] = forecasts[25:, ::-1] + rng.standard_normal(n)
@@ -48,10 +50,11 @@ def test_it_agrees_with_its_twin(n, quantile, asleep, wild_row, weighted, seed):
     model = uf.ForecastCombiner(n, quantile=quantile)
     twin = reference.ForecastCombiner(n, quantile=quantile)
     for x, target, weight in zip(forecasts, y, weights, strict=True):
-        assert model.predict(x) == pytest.approx(twin.predict(x), abs=1e-7)
-        model.update(x, target, weight=weight)
-        twin.update(x, target, weight=weight)
-    np.testing.assert_allclose(model.weights, twin.weights, atol=1e-7)
+        # A projection that stops at its last step amplifies rounding.
+        assert model.predict(x) == pytest.approx(twin.predict(x), abs=1e-5)
+        model.update(x, target, weight=weight, delay=delay)
+        twin.update(x, target, weight=weight, delay=delay)
+    np.testing.assert_allclose(model.weights, twin.weights, atol=1e-5)
     assert (model.rounds, model.skipped_rows) == (twin.rounds, twin.skipped_rows)
 
 
@@ -172,10 +175,12 @@ def test_the_awake_experts_share_a_sleepers_weight():
     assert model.predict(masked) == model.predict([NAN, 10, 20])
 
 
-def test_experts_without_weight_share_equally_when_the_others_sleep():
+def test_experts_without_weight_share_by_their_precisions_when_the_others_sleep():
     model, _ = combine(np.tile([1, 2, 3], (200, 1)), np.zeros(200))
     assert model.weights.tolist() == [1, 0, 0]
-    assert model.predict([NAN, 10, 20]) == 15
+    assert model.predict([NAN, 10, 20]) == pytest.approx(
+        (10 / 2**2 + 20 / 3**2) / (1 / 2**2 + 1 / 3**2)
+    )
 
 
 def test_it_learns_whom_to_trust_while_the_best_expert_sleeps():
@@ -267,3 +272,76 @@ def test_values_of_any_size_leave_the_weights_on_the_simplex(quantile, seed):
     assert np.isfinite(predictions).all()
     assert uf.Simplex(4).contains(model.weights)
     assert uf.from_bytes(model.to_bytes()).to_bytes() == model.to_bytes()
+
+
+def walk(rows, spreads):
+    """As `panel`, around 100."""
+    forecasts, y = panel(rows, spreads)
+    return forecasts + 100, y + 100
+
+
+def late_error(forecasts, y, **options):
+    return mse(combine(forecasts, y, **options)[1][len(y) // 2 :], y[len(y) // 2 :])
+
+
+def test_an_expert_in_the_wrong_unit_costs_nothing():
+    forecasts, y = walk(4000, (1, 10, 1))
+    assert late_error(forecasts * [1, 1, 1e6], y) < 1.02 * late_error(forecasts[:, :2], y)
+
+
+@pytest.mark.parametrize("spreads", [(1, 2, 4), (2, 1)])
+def test_an_expert_that_is_often_wild_still_helps_when_it_is_not(spreads):
+    forecasts, y = walk(20_000, spreads)
+    forecasts[np.random.default_rng(1).random(len(y)) < 0.02, -1] = 1e6
+    precisions = np.power(spreads, -2.0)
+    assert late_error(forecasts, y) < 1.05 * (
+        0.98 / precisions.sum() + 0.02 / precisions[:-1].sum()
+    )
+
+
+@pytest.mark.parametrize("value", [-9999, 0, 1e300])
+@pytest.mark.parametrize("experts", [2, 3])
+def test_a_forecast_far_from_its_peers_and_its_record_is_asleep(value, experts):
+    forecasts, y = panel(2000, (5, 10, 20)[:experts])
+    model, _ = combine(forecasts + 1000, y + 1000)
+    others = forecasts[-1, 1:] + 1000
+    assert model.predict([value, *others]) == model.predict([NAN, *others])
+
+
+def test_an_expert_that_alone_foresees_rare_events_is_believed():
+    forecasts, y = walk(4000, (0.2, 2, 2))
+    event = np.arange(len(y)) % 200 == 199
+    forecasts[event, 0] += 1000
+    assert late_error(forecasts, y + 1000 * event) < 10
+
+
+def test_a_redundant_expert_stands_in_for_a_sleeper():
+    forecasts, y = walk(3200, (1, 1, 50))
+    forecasts[:, 1] = y + 1.5 * (forecasts[:, 0] - y)
+    forecasts[3000:, 0] = NAN
+    assert mse(combine(forecasts, y)[1][3000:], y[3000:]) < 1.05 * mse(
+        forecasts[3000:, 1], y[3000:]
+    )
+
+
+def test_the_others_learn_to_cancel_their_biases_once_the_best_expert_is_gone():
+    forecasts, y = walk(4000, (1e-3, 0.1, 0.1))
+    forecasts += [0, 3, 1]
+    forecasts[1000:, 0], forecasts[1000:, 2] = NAN, forecasts[1000:, 2] - 2
+    assert late_error(forecasts, y) < 0.01
+
+
+@pytest.mark.parametrize("row", [0, 1999])
+def test_one_vast_weight_does_not_stop_learning(row):
+    forecasts, y = walk(4000, (1, 5, 5))
+    forecasts[2000:] = forecasts[2000:, ::-1]
+    weights = np.where(np.arange(len(y)) == row, 1e9, 1)
+    assert late_error(forecasts, y, weights=weights) < 1.05 * late_error(forecasts, y)
+
+
+def test_many_biased_experts_come_close_to_the_best_mixture():
+    biases = np.random.default_rng(1).normal(5, 5, 100)
+    forecasts, y = panel(2000, np.ones(100))
+    errors = forecasts + biases - y[:, None]
+    best, _ = nnls(np.vstack([errors, np.full(100, 1e6)]), np.append(np.zeros(len(y)), 1e6))
+    assert late_error(forecasts + biases, y) < 1.4 * np.mean((errors @ best)[1000:] ** 2)

@@ -10,7 +10,7 @@ import ufo_fast as uf
 from fixture_cases import MODELS
 from learners import LEARNERS
 from processes import run_python
-from saved_fixtures import FIXTURES, check, follow, opened, saved_files, write
+from saved_fixtures import FIXTURES, check, follow, is_migrated_model, opened, saved_files, write
 
 # Add a folder's digest when its format is released, and never change one.
 RELEASED = {"format-1": "905d2b5b5f456aa38dec18fa91955c504436453a4ae055db78d819af35673204"}
@@ -34,6 +34,28 @@ def test_the_script_cannot_replace_a_fixture(tmp_path):
 @pytest.mark.parametrize("path", saved_files(), ids=lambda path: f"{path.parent.name}/{path.name}")
 def test_a_fixture_opens_whole_and_goes_on(path):
     check(path)
+
+
+def mean_loss(subject, served, y):
+    served, level = np.asarray(served), getattr(subject, "quantile", None)
+    if served.ndim == 2:
+        return -np.log(served[np.arange(len(y)), np.searchsorted(subject.classes_, y)]).mean()
+    if "Classifier" in type(subject).__name__:
+        return -np.log(np.where(y, served, 1 - served)).mean()
+    errors = y - served
+    return np.mean(np.maximum(level * errors, (level - 1) * errors) if level else errors**2)
+
+
+def test_migrated_models_go_on_as_well_as_they_would_have():
+    ratios = []
+    for path in filter(is_migrated_model, saved_files()):
+        subject, sequel = opened(path), json.loads(path.with_suffix(".json").read_text())
+        y = [target for _, target in sequel["updates"]]
+        ours = follow(subject, sequel["updates"])
+        ratios.append(mean_loss(subject, ours, y) / mean_loss(subject, sequel["outputs"], y))
+        assert ratios[-1] < (1.03 if len(y) >= 200 else 1.15), path.name
+    assert len(ratios) >= 35
+    assert np.exp(np.mean(np.log(ratios))) < 1.03
 
 
 @pytest.mark.parametrize("level", uf.simd_levels()[1:])

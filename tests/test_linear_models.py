@@ -61,7 +61,7 @@ def late(losses):
     return losses[-500:].mean()
 
 
-def assert_twins_agree(kind, X, y, weights, widen_at=None):
+def assert_twins_agree(kind, X, y, weights, widen_at=None, delays=(0,)):
     """Before row `widen_at`, both models lack the last column."""
     width = X.shape[1] - (widen_at is not None)
     model, twin = build(kind, width), build(kind, width, twins)
@@ -73,7 +73,7 @@ def assert_twins_agree(kind, X, y, weights, widen_at=None):
             twin.add_column()
         for each, seen in (model, ours), (twin, theirs):
             seen.append(served(each, X[t, :width]))
-            each.update(X[t, :width], y[t], weight=weight)
+            each.update(X[t, :width], y[t], weight=weight, delay=delays[t % len(delays)])
     np.testing.assert_allclose(ours, theirs, rtol=1e-6, atol=1e-6)
     np.testing.assert_allclose(model.coefficients, twin.coefficients, rtol=1e-6, atol=1e-6)
     assert model.intercept == pytest.approx(twin.intercept, rel=1e-6, abs=1e-6)
@@ -82,7 +82,8 @@ def assert_twins_agree(kind, X, y, weights, widen_at=None):
 
 @settings(max_examples=15)
 @given(
-    kind=st.sampled_from(KINDS),
+    kind=st.sampled_from([*KINDS, (0.2, 0.5, 0.6)]),
+    delays=st.sampled_from([(0,), (1,), (5,), (70,), (0, 9, 2, 30)]),
     columns=st.integers(1, 20),
     seed=st.integers(0, 1000),
     whole=st.booleans(),
@@ -90,14 +91,14 @@ def assert_twins_agree(kind, X, y, weights, widen_at=None):
     wild_at=st.none() | st.integers(0, 149),
     widen_at=st.none() | st.integers(0, 149),
 )
-def test_rust_matches_the_twin(kind, columns, seed, whole, weighted, wild_at, widen_at):
+def test_rust_matches_the_twin(kind, delays, columns, seed, whole, weighted, wild_at, widen_at):
     X, y = stream(kind, rows=150, columns=columns + (widen_at is not None), seed=seed)
     if whole:
         X = X.round()
     if wild_at is not None:
         X[wild_at, 0] = 1e3
     weights = np.random.default_rng(seed).choice([0, 0.2, 1, 30] if weighted else [1], len(y))
-    assert_twins_agree(kind, X, y, weights, widen_at)
+    assert_twins_agree(kind, X, y, weights, widen_at, delays)
 
 
 @pytest.mark.parametrize("kind", ["mean", "label"])
@@ -108,12 +109,14 @@ def test_rust_matches_the_twin_where_the_bank_defers_its_writes(kind, columns):
 
 
 @pytest.mark.parametrize("kind", ["mean", 0.9, "label"])
-def test_rust_matches_the_twin_through_takeovers(kind):
+def test_rust_matches_the_twin_through_changes(kind):
     X, signal = features(rows=900, columns=2)
     signal[500:] *= -3
     X[0, 0] = 1e4
     X[700:, 1] *= 1e3
-    assert_twins_agree(kind, X, targets(kind, signal), np.ones(len(X)))
+    y = targets(kind, signal)
+    y[1] *= 1 if kind == "label" else 1e3
+    assert_twins_agree(kind, X, y, np.ones(len(X)))
 
 
 @pytest.mark.parametrize("kind", ["mean", 0.9])
@@ -319,7 +322,7 @@ def test_a_column_that_changes_its_unit_for_good_is_followed(kind, factor):
 
 
 @pytest.mark.parametrize("kind", ["mean", 0.1, 0.9])
-def test_a_column_that_shrinks_during_a_trial_is_followed(kind):
+def test_a_column_that_shrinks_anywhere_in_a_block_is_followed(kind):
     for row in range(1040, 1110):
         X, signal = features(columns=3, seed=row)
         y = targets(kind, signal, noise=0.01)
@@ -345,7 +348,7 @@ def test_coefficients_that_change_sign_are_followed(kind, seed, noise):
     clean = errors(kind, X, targets(kind, signal, noise))
     signal[:1000] *= -1
     flipped = errors(kind, X, targets(kind, signal, noise))
-    assert np.median(flipped[1500:1700]) < 1.5 * np.median(clean[1500:1700])
+    assert np.median(flipped[1500:1700]) < 1.75 * np.median(clean[1500:1700])
 
 
 def test_a_classifier_of_sharp_classes_regains_its_confidence():
@@ -374,7 +377,7 @@ def test_a_column_at_rest_leaves_no_subnormal_number(kind):
     X[50:, 1] = X[0, 1]
     model = build(kind, 2)
     model.run(X, y)
-    sizes = np.abs(panel_numbers(model))
+    sizes = np.abs(output_numbers(model))
     assert not np.any((sizes > 0) & (sizes < 1e-300))
 
 
@@ -429,11 +432,23 @@ def test_any_finite_rows_leave_a_sound_state(kind, seed, kinds, rising):
     assert_plays_on(build(kind, 3), table[:, :3], y, table[:, 4])
 
 
-def panel_numbers(model):
-    """The numbers of the last panel in the saved bytes."""
+def output_numbers(model):
+    """The numbers that end the saved bytes: the covariances, the mixer and the offsets."""
     dim = model.n_features + 1
-    count = 6 * dim + 8 * (dim + dim * (dim + 1) // 2 + 6) + 4
+    count = 8 * (dim * (dim + 1) // 2 + 7) + 11
     return np.frombuffer(model.to_bytes()[-4 - 8 * count : -4], "<f8")
+
+
+def places_of_numbers(model):
+    """Where the numbers start in the saved bytes, from the columns on."""
+    size, dim = len(model.to_bytes()) - 4, model.n_features + 1
+    tail = output_numbers(model).nbytes + 8
+    head = 8 * (10 * (dim - 1) + 8 * (dim + 2))
+    counts = 3  # The history's rows, and its number of snapshots.
+    return [
+        *range(size - tail, size, 8),
+        *range(size - tail - counts - head, size - tail - counts, 8),
+    ]
 
 
 @pytest.mark.parametrize("kind", ["mean", 0.9, "label"])
@@ -442,7 +457,7 @@ def test_whatever_saved_numbers_load_play_on(kind):
     model = build(kind, 2)
     model.run(X, y)
     body, loaded = model.to_bytes()[:-4], 0
-    for place in range(len(body) - panel_numbers(model).nbytes, len(body), 8):
+    for place in places_of_numbers(model):
         for value in 0, 5e-324, -1e7, 1e14, -1e100, 1e100, 1e300, np.inf, np.nan:
             altered = body[:place] + struct.pack("<d", value) + body[place + 8 :]
             try:

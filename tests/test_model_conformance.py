@@ -58,9 +58,9 @@ def test_run_gives_the_bits_of_the_update_loop(make, delay, columns):
     for t, x in enumerate(X):
         expected.append(served(looped, x))
         if t >= delay:
-            looped.update(X[t - delay], y[t - delay], weight=weights[t - delay])
+            looped.update(X[t - delay], y[t - delay], weight=weights[t - delay], delay=delay)
     for t in range(max(len(y) - delay, 0), len(y)):
-        looped.update(X[t], y[t], weight=weights[t])
+        looped.update(X[t], y[t], weight=weights[t], delay=delay)
     np.testing.assert_array_equal(model.run(X, y, weights=weights, delay=delay), expected)
     assert model.to_bytes() == looped.to_bytes()
     assert model.rounds == np.count_nonzero(weights)

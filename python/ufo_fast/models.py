@@ -12,9 +12,9 @@ from ufo_fast.saving import Saved
 class Model(_core.Model, Saved):
     """Call `predict` for a row, and `update` once its target is known, or `run` for many rows.
 
-    A model follows drift, and sets wild rows aside. Threads may share it. The papers' regret bounds
-    do not cover it. `run` stays inside Rust, so it refuses a subclass that overrides `predict`,
-    `predict_proba` or `update`.
+    If targets come late, pass `delay`. A model follows drift, and sets wild rows aside. Threads
+    may share it. The papers' regret bounds do not cover it. `run` stays inside Rust, so it refuses
+    a subclass that overrides `predict`, `predict_proba` or `update`.
     """
 
     __slots__ = ()
@@ -36,13 +36,22 @@ class LinearModel(Model):
 
     @property
     def coefficients(self) -> Array:
-        """The change in the prediction, or in a classifier's logit, per unit of each feature."""
-        return self._coefficients()[0]
+        """The change in the prediction, or in a classifier's logit, per unit of each feature.
+
+        A band has a row for each level.
+        """
+        coefficients, intercepts = self._coefficients()
+        return coefficients.reshape(len(intercepts), -1) if self._is_band else coefficients
 
     @property
-    def intercept(self) -> float:
+    def intercept(self) -> Any:
         """The prediction, or a classifier's logit, where every feature is 0."""
-        return self._coefficients()[1]
+        intercepts = self._coefficients()[1]
+        return intercepts if self._is_band else float(intercepts[0])
+
+    @property
+    def _is_band(self) -> bool:
+        return isinstance(self._quantile, tuple)
 
     def add_column(self, name: str | None = None) -> None:
         """Add a last feature, which was 0 in all earlier rows, and keep what has been learnt.
@@ -55,7 +64,8 @@ class LinearModel(Model):
 class Regressor(LinearModel):
     """Linear regression of a target's mean, or of a `quantile` strictly between 0 and 1.
 
-    It needs no scaler and no learning rate. Untrained, it predicts 0.
+    Increasing levels, such as `quantile=[0.1, 0.5, 0.9]`, give a band: a prediction has one number
+    for each, and they never cross. It needs no scaler and no learning rate. Untrained, it gives 0.
 
     >>> model = Regressor(1)
     >>> for hour in range(200):
@@ -68,13 +78,14 @@ class Regressor(LinearModel):
 
     __slots__ = ()
 
-    def __new__(cls, n_features: int, *, quantile: float | None = None) -> Self:
+    def __new__(cls, n_features: int, *, quantile: ArrayLike | None = None) -> Self:
         return super().__new__(cls, "Regressor", n_features, quantile)
 
     @property
-    def quantile(self) -> float | None:
-        """The quantile that it predicts, or None for the mean."""
-        return self._quantile
+    def quantile(self) -> float | tuple[float, ...] | None:
+        """The quantile that it predicts, a band's levels, or None for the mean."""
+        levels: float | tuple[float, ...] | None = self._quantile
+        return levels
 
 
 class Classifier(LinearModel):
@@ -133,7 +144,8 @@ class ForecastCombiner(Model):
     @property
     def quantile(self) -> float | None:
         """The quantile that it predicts, or None for the mean."""
-        return self._quantile
+        level: float | None = self._quantile
+        return level
 
     @property
     def weights(self) -> Array:

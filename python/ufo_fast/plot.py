@@ -1,4 +1,4 @@
-"""Figures of sweeps and runs. Each function draws on `ax`, or on a new figure, and returns it."""
+"""Figures of runs and bands. Each function draws on `ax`, or on a new figure, and returns it."""
 
 import warnings
 from collections import defaultdict
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ufo_fast._arrays import Array
 from ufo_fast._blocks import Every, Rounds, block_ends, checked_every, first_ends
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from matplotlib.artist import Artist
     from matplotlib.axes import Axes
 
-__all__ = ["actions", "loss", "regret", "weights"]
+__all__ = ["actions", "band", "loss", "regret", "weights"]
 
 _LONGEST_LEGEND = 10
 _typed_labels: "WeakKeyDictionary[Artist, str]" = WeakKeyDictionary()
@@ -97,6 +97,57 @@ def actions(
         _label(line, name)
     if labels is not None or dim <= _LONGEST_LEGEND:
         _legend(ax, loc="upper left", bbox_to_anchor=(1, 1))  # The lines fill the frame.
+    return ax
+
+
+def band(
+    predictions: ArrayLike,
+    y: ArrayLike | None = None,
+    ax: "Axes | None" = None,
+    *,
+    quantile: Sequence[float] | None = None,
+    x: Any = None,
+) -> "Axes":
+    """A band's predictions, of shape (rows, levels), with the targets `y` as dots.
+
+    Levels are paired from the outside in, and an odd one in the middle is a line. `quantile` names
+    them in the legend. `x` has each row's place, such as its time, and is by default its number.
+    """
+    levels = as_float_array(predictions, "predictions")
+    if levels.ndim != 2 or levels.shape[1] < 2:
+        raise ValueError(
+            f"predictions must have a column for each of 2 or more levels, got shape {levels.shape}"
+        )
+    rows, count = levels.shape
+    targets = None if y is None else as_float_array(y, "y")
+    places = np.arange(rows) if x is None else np.asarray(x)
+    for name, given, size in (
+        ("y", targets, rows),
+        ("x", places, rows),
+        ("quantile", quantile, count),
+    ):
+        if given is not None and np.shape(given) != (size,):
+            raise ValueError(f"{name} must have shape ({size},), got {np.shape(given)}")
+
+    ax = _axes(ax, "prediction")
+    ax.set_xlabel("row" if x is None else "")
+    names = (
+        [f"level {k}" for k in range(count)]
+        if quantile is None
+        else [f"{100 * level:g}%" for level in quantile]
+    )
+    (line,) = ax.plot(places, levels[:, count // 2]) if count % 2 else ax.plot([])
+    for k in range(count // 2):
+        edges = levels[:, k], levels[:, -1 - k]
+        area = ax.fill_between(
+            places, *edges, color=line.get_color(), alpha=0.2 + 0.3 * k / count, linewidth=0
+        )
+        _label(area, f"{names[k]} to {names[-1 - k]}")
+    if count % 2:
+        _label(line, names[count // 2])
+    if targets is not None:
+        _label(ax.plot(places, targets, ".", color="black", markersize=2)[0], "target")
+    _legend(ax)
     return ax
 
 

@@ -46,7 +46,7 @@ class _Keyed(ABC, Generic[Model]):
 
     @property
     def intercept(self) -> float:
-        return self._model.intercept
+        return float(self._model.intercept)
 
     @property
     def skipped_rows(self) -> int:
@@ -129,6 +129,8 @@ class OnlineRegressor(_Keyed[Regressor], base.MiniBatchRegressor):
         super().__init__()
 
     def _new_model(self, n_features: int) -> Regressor:
+        if np.asarray(self.quantile).ndim:
+            raise ValueError(f"quantile must be one level, got {self.quantile}")
         return Regressor(n_features, quantile=self.quantile)
 
     def predict_one(self, x: Mapping[Any, Any]) -> float:

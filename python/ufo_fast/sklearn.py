@@ -1,5 +1,6 @@
-"""The models as scikit-learn estimators. `fit` is one pass; `partial_fit` goes on from there."""
+"""The models as scikit-learn estimators. `fit` takes a table, and `partial_fit` a stream."""
 
+import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Literal, Self
@@ -86,9 +87,9 @@ class OnlineRegressor(RegressorMixin, _OnePass):  # type: ignore[misc]
     ----------
     quantile : float, default=None
         The quantile to predict, strictly between 0 and 1. By default, the mean.
-    shuffle : bool, default=False
-        Whether `fit` shuffles the rows. The model follows drift, so it takes their order for time:
-        shuffle a table that is sorted by anything else.
+    shuffle : bool, default=True
+        Whether `fit` shuffles the rows, so that their order does not matter. If not, it takes that
+        order for time, and follows drift as `partial_fit` does.
     random_state : int, RandomState or None, default=0
         Decides the shuffle.
 
@@ -107,7 +108,7 @@ class OnlineRegressor(RegressorMixin, _OnePass):  # type: ignore[misc]
     """
 
     def __init__(
-        self, *, quantile: float | None = None, shuffle: bool = False, random_state: Any = 0
+        self, *, quantile: float | None = None, shuffle: bool = True, random_state: Any = 0
     ) -> None:
         self.quantile = quantile
         self.shuffle = shuffle
@@ -133,6 +134,8 @@ class OnlineRegressor(RegressorMixin, _OnePass):  # type: ignore[misc]
         return self._learn(rows, targets, _weights(sample_weight, len(rows)))
 
     def _learn(self, rows: Array, targets: Array, weights: Array) -> Self:
+        if np.asarray(self.quantile).ndim:
+            raise ValueError(f"quantile must be one level, got {self.quantile}")
         model = getattr(self, "model_", None) or Regressor(rows.shape[1], quantile=self.quantile)
         if model.quantile != self.quantile:
             raise ValueError(
@@ -153,7 +156,7 @@ class OnlineRegressor(RegressorMixin, _OnePass):  # type: ignore[misc]
 
     @property
     def intercept_(self) -> float:
-        return self.model_.intercept
+        return float(self.model_.intercept)
 
 
 class OnlineClassifier(ClassifierMixin, _OnePass):  # type: ignore[misc]
@@ -164,8 +167,8 @@ class OnlineClassifier(ClassifierMixin, _OnePass):  # type: ignore[misc]
     Parameters
     ----------
     shuffle : bool or "auto", default="auto"
-        Whether `fit` shuffles the rows. The model follows drift, so it takes their order for time:
-        shuffle a table that is sorted by anything else. "auto" shuffles one sorted by class.
+        Whether `fit` shuffles the rows, so that their order does not matter; "auto" does. If not,
+        it takes that order for time, and follows drift as `partial_fit` does.
     random_state : int, RandomState or None, default=0
         Decides the shuffle.
 
@@ -199,8 +202,7 @@ class OnlineClassifier(ClassifierMixin, _OnePass):  # type: ignore[misc]
             check_classification_targets(labels)
             weights = _weights(sample_weight, len(rows))
             classes = unique_labels(labels)
-            grouped = bool(np.count_nonzero(labels[1:] != labels[:-1]) < len(classes))
-            order = self._fit_order(weights, grouped if self.shuffle == "auto" else self.shuffle)
+            order = self._fit_order(weights, self.shuffle == "auto" or self.shuffle)
             return self._learn(rows[order], labels[order], weights[order], classes)
 
     def partial_fit(
@@ -229,7 +231,9 @@ class OnlineClassifier(ClassifierMixin, _OnePass):  # type: ignore[misc]
         if len(classes) < 2:
             raise ValueError(f"a classifier needs at least 2 classes, got 1 class: {classes}")
         positives = classes[1:] if len(classes) == 2 else classes
-        models = getattr(self, "models_", None) or [Classifier(rows.shape[1]) for _ in positives]
+        # Copies learn, so that an interrupted call leaves every class as it was.
+        models = [copy.copy(model) for model in getattr(self, "models_", [])]
+        models = models or [Classifier(rows.shape[1]) for _ in positives]
         for model, positive in zip(models, positives, strict=True):
             model.run(rows, labels == positive, weights=weights)
         self.classes_: NDArray[Any] = classes

@@ -1,195 +1,198 @@
-"""The forecast combiner: Kalman filters on the simplex, each for its own speed of drift."""
+"""The forecast combiner: Kalman filters on the simplex, each for its own speed of drift.
+
+Left out are the core's guards against rounding and overflow, which ordinary data never meets.
+"""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from ufo_fast._core import as_float_array
-from ufo_fast.domains import Simplex
-from ufo_fast.reference.learner import count, nonnegative
-from ufo_fast.reference.projections import Array, project
+from ufo_fast.reference.learner import count, nonnegative, vector
+from ufo_fast.reference.mixing import History, Mixer
+from ufo_fast.reference.projections import Array
+from ufo_fast.reference.records import BLOCK_ROWS, FENCE, RowWeights, faded
 
-# Variances of a weight, times the number of experts: at first, and added by each row.
 PRIOR = 4.0
-DRIFTS = (1e-9, 1e-5, 3e-3, 0.3)
-# Drift piles up along directions that no row measures. At this much, a covariance starts afresh.
+DRIFTS = np.array([1e-9, 1e-5, 3e-3, 0.3])
 MOST_DRIFT = 100.0
-
-# The filters' first trusts. They differ so that rounding never picks the leader.
-TRUSTS = (1.0, 0.8, 0.6, 0.4)
-TRUST_RATE = 0.5
-# A filter this far behind the leader becomes its copy, with REVIVED times its first trust.
-BEATEN = 1e-3
-REVIVED = 5e-3
-
-# Rows in the running mean of the row weights.
-WEIGHT_ROWS = 1024
-# The noise is the root mean square of about this many errors, each cut at OUTLIER times the noise.
+PROJECTION_STEPS = 16
+NEGLIGIBLE = 1e-12
+LEAST_SHARE = 0.2
+ERROR_ROWS = 256
 NOISE_ROWS = 32
 OUTLIER = 4.0
-# No row is taken to be more exact than this part of its width, which bounds the conditioning.
 FINEST = 1e-4
-
-# A row this many times wider than the widest of late is wild. Round numbers would tie.
-FENCE = 16.001
-FENCE_GROWTH = 4.0
-FENCE_DECAY = 0.999
-# Up to this many rows may themselves turn out to have been wild.
 PROBATION = 3
 
-# A smaller weight is rounding, and is dropped so that it cannot carry a wild forecast.
-NEGLIGIBLE = 1e-12
-# Awake experts keep at least this much between them, so that their ranking is remembered.
-LEAST_AWAKE = 1e-6
-# The forecast's slope in the weights is 1 / (the awake weight), up to this.
-STEEPEST = 5.0
 
-
-def spread(n: int, variance: float) -> Array:
-    """The covariance of n weights that vary alike, given that they sum to 1."""
-    return (np.eye(n) - 1 / n) * variance / n
-
-
-@dataclass
-class Filter:
-    """A belief about the best weights."""
-
-    point: Array
-    covariance: Array
-    drifted: float
-
-    def drift(self, variance: float) -> None:
-        n = len(self.point)
-        self.drifted += variance
-        if self.drifted > MOST_DRIFT:
-            self.covariance, self.drifted = spread(n, PRIOR), 0.0
-        self.covariance = self.covariance + spread(n, variance)
-
-    def learn(
-        self, z: Array, target: float, h: float, quantile: float | None, awake: NDArray[np.bool]
-    ) -> float:
-        """Take in that z.point should be `target`, with precision h. Returns the loss before."""
-        error = target - float(z @ self.point)
-        q = self.covariance @ z
-        v = float(z @ q)
-        if quantile is None:
-            loss = h * error**2 / 2
-            step = h * error / (1 + h * v)
-        else:
-            pull = (quantile - (error < 0)) / math.sqrt(quantile * (1 - quantile))
-            loss = h * pull * error
-            step = h * pull / (1 + h * v)
-            if abs(step) * v >= abs(error):  # Stop at the target.
-                step = error / v if error else 0.0
-        self.covariance = self.covariance - np.outer(q, q) * h / (1 + h * v)
-        # Variance across the simplex makes this invertible, and changes no distance within it.
-        metric = np.linalg.inv(self.covariance + np.trace(self.covariance) / len(z) ** 2)
-        best = project(Simplex(len(z)), self.point + step * q, metric)
-
-        # Weight moves only among the awake.
-        best = np.where(awake & (best > NEGLIGIBLE), best, 0.0)
-        if best.any():
-            share = max(self.point[awake].sum(), LEAST_AWAKE)
-            point = np.where(awake, best / best.sum() * share, self.point)
-            self.point = point / point.sum()
-        return float(loss)
+def project(point: Array, covariance: Array) -> Array:
+    """Near the closest point with no negative entry, in the norm of the covariance's inverse."""
+    pushes, change, last_slope = np.zeros(len(point)), np.zeros(len(point)), math.inf
+    for _ in range(PROJECTION_STEPS):
+        steepest = np.maximum(-point / np.diag(covariance), -pushes)
+        if np.abs(steepest * np.diag(covariance)).max() <= NEGLIGIBLE:
+            break
+        slope = float(-steepest @ point)
+        change, last_slope = np.maximum(steepest + slope / last_slope * change, -pushes), slope
+        move = covariance @ change
+        room = np.min(pushes[change < 0] / -change[change < 0], initial=math.inf)
+        length = min(max(-float(change @ point), 0) / max(float(change @ move), 1e-300), room)
+        point, pushes = point + length * move, np.maximum(pushes + length * change, 0)
+    return np.where(point > NEGLIGIBLE, point, 0)
 
 
 class ForecastCombiner:
-    """Predict the weighted mean of the forecasts that are not NaN."""
+    """A weighted mean of forecasts. A NaN forecast means that its expert is asleep."""
 
     def __init__(self, n_experts: int, *, quantile: float | None = None) -> None:
         if quantile is not None and not 0 < quantile < 1:
             raise ValueError(f"quantile must lie strictly between 0 and 1, got {quantile}")
         self.n_experts = count(n_experts, "n_experts")
         self.quantile = quantile
-        self.rounds = 0
-        self.skipped_rows = 0
+        self.rounds = self.skipped_rows = 0
         self._start()
 
     def _start(self) -> None:
-        n = self.n_experts
-        self.filters = [Filter(np.full(n, 1 / n), spread(n, PRIOR), 0.0) for _ in DRIFTS]
-        self.trust = np.array(TRUSTS)
-        self.learnt = 0
-        self.mean_weight = 0.0
-        self.noise = 0.0
-        self.widest = 0.0
+        n, filters = self.n_experts, len(DRIFTS)
+        self.plane = (np.eye(n) - 1 / n) / n
+        self.points: Array = np.full((filters, n), 1 / n)
+        self.covariances = np.array([PRIOR * self.plane] * filters)
+        self.drifted = np.zeros(filters)
+        self.mixer, self.history, self.row_weights = Mixer(filters), History(), RowWeights()
+        self.records, self.errors = np.zeros(n), np.zeros(n)
+        self.common = self.last_target = self.noise = 0.0
+        self.uncovered = 0
 
     @property
     def weights(self) -> Array:
         """Each expert's weight when all are awake."""
-        return np.asarray(self.trust @ [each.point for each in self.filters] / self.trust.sum())
+        return self.mixer.weights @ self.points
+
+    def _middle(self, x: Array, near: float) -> float:
+        """The median forecast. Of two, it is the one closer to `near`."""
+        ordered = np.sort(x[~np.isnan(x)])
+        low, high = ordered[(len(ordered) - 1) // 2], ordered[len(ordered) // 2]
+        return float(low if abs(low - near) <= abs(high - near) else high)
+
+    def _limits(self) -> Array:
+        """A forecast is wild this far from its peers. A new expert has more room."""
+        records = np.where(self.records, self.records, FENCE * self.common)
+        return FENCE * np.maximum(records, self.common)
+
+    def _topped_up(self, x: Array, weights: Array) -> Array:
+        """Awake experts with little weight between them gain more, by their precisions."""
+        known = ~np.isnan(x) & (self.errors > 0)
+        gains = np.zeros(len(x))
+        if known.any():
+            precisions = (self.errors[known].min() / self.errors[known]) ** 2
+            shortfall = max(LEAST_SHARE - weights[~np.isnan(x)].sum(), 0)
+            gains[known] = shortfall * precisions / precisions.sum()
+        return weights + gains
+
+    def _combine(self, x: Array, weights: Array) -> float:
+        awake = ~np.isnan(x)
+        weights = self._topped_up(x, weights)[awake]
+        return float(np.average(x[awake], weights=weights if weights.any() else None))
+
+    def _row(self, x: ArrayLike) -> Array:
+        row = np.array(x, dtype=float)
+        if row.shape != (self.n_experts,) or np.isinf(row).any() or np.isnan(row).all():
+            raise ValueError(f"x must hold {self.n_experts} forecasts, not all asleep, got {x!r}")
+        return row
 
     def predict(self, x: ArrayLike) -> float:
-        """The combination of one row of forecasts."""
-        forecasts = self._forecasts(x)
-        awake = ~np.isnan(forecasts)
-        weights = self.weights[awake]
-        return float(np.average(forecasts[awake], weights=weights if weights.any() else None))
+        """The combined forecast for one row."""
+        row = self._row(x)
+        if self.common > 0:
+            row[np.abs(row - self._middle(row, self.last_target)) > self._limits()] = np.nan
+        return self._combine(row, self.weights)
 
-    def update(self, x: ArrayLike, y: float, *, weight: float = 1.0) -> None:
-        """Learn that the forecasts x were of the value y."""
-        forecasts = self._forecasts(x)
-        if not math.isfinite(y):
-            raise ValueError(f"y must be finite, got {y}")
+    def update(self, x: ArrayLike, y: float, *, weight: float = 1.0, delay: int = 0) -> None:
+        """Learn that the forecasts x, combined `delay` rows ago, were for the target y."""
+        row, y = self._row(x), float(vector(y, "y", 1)[0])
         if nonnegative(weight, "weight") == 0:
             return
         self.rounds += 1
-        low, high = float(np.nanmin(forecasts)), float(np.nanmax(forecasts))
-        width = max(high, float(y)) - min(low, float(y))
-        # Forecasts that agree say nothing about the weights.
-        if low < high and self._admits(width):
-            self._learn(forecasts, y, weight, width)
-
-    def _forecasts(self, x: ArrayLike) -> Array:
-        forecasts = np.array(as_float_array(x, "x"), ndmin=1)
-        if forecasts.shape != (self.n_experts,):
-            raise ValueError(f"x must have shape ({self.n_experts},), got {np.shape(x)}")
-        if np.isinf(forecasts).any() or np.isnan(forecasts).all():
-            raise ValueError(f"x must hold a forecast, and no infinity, got {forecasts}")
-        return forecasts
-
-    def _admits(self, width: float) -> bool:
-        """Whether to learn a row. Each refusal moves the fence out, so a lasting change gets in."""
-        if width == math.inf or (self.learnt and width > FENCE * self.widest):
-            self.widest *= FENCE_GROWTH
-            self.skipped_rows += 1
-            return False
-        if self.learnt <= PROBATION and self.widest > FENCE * width:
-            self.skipped_rows += self.learnt
+        if np.nanmin(row) == np.nanmax(row):
+            return
+        width = np.nanmax([*row, y]) - np.nanmin([*row, y])
+        on_probation = self.row_weights.rows <= PROBATION
+        fence = FENCE**2 if on_probation else FENCE
+        if on_probation and self.common > fence * width:
+            self.skipped_rows += self.row_weights.rows
             self._start()
-        self.widest = max(width, self.widest * FENCE_DECAY)
-        return True
+        misses = np.abs(row - y)
+        typical = self._middle(misses, 0.0) or float(np.nanmax(misses))
+        if self.row_weights.rows > 0 and np.nanmin(misses) > fence * self.common:
+            self.common *= FENCE
+            self.skipped_rows += 1
+            return
+        rows = self.row_weights.rows + 1
+        self.common = max(faded(self.common, rows), min(typical, FENCE * self.common or math.inf))
+        in_doubt = np.nanmax(row) - np.nanmin(row) > FENCE * self.common
+        distances = np.abs(row - self._middle(row, y)) * in_doubt
+        wild = np.minimum(misses, distances) > self._limits()
+        self.skipped_rows += bool(wild.any())
+        row[wild] = np.nan
+        awake = ~np.isnan(row)
+        weight = self.row_weights.relative(weight)
+        self._learn(row, y, weight, delay)
+        records = np.maximum(self.records * faded(1, rows), np.maximum(misses, distances))
+        self.records[awake] = records[awake]
+        share = np.where(self.errors, min(weight / min(rows, ERROR_ROWS), 1), 1)
+        self.errors[awake] = np.maximum(self.errors + share * (misses - self.errors), 1e-300)[awake]
+        self.last_target = y
 
-    def _learn(self, forecasts: Array, y: float, weight: float, width: float) -> None:
-        awake = ~np.isnan(forecasts)
-        prediction = self.predict(forecasts)
-        error = y - prediction
-        self.learnt += 1
-        self.mean_weight += (weight - self.mean_weight) / min(self.learnt, WEIGHT_ROWS)
-        importance = weight / self.mean_weight
+    def _learn(self, x: Array, y: float, weight: float, delay: int) -> None:
+        awake, rows = ~np.isnan(x), self.row_weights.rows
+        prediction, share = self._combine(x, self.weights), self.weights[awake].sum()
+        error, width = y - prediction, np.nanmax([*x, y]) - np.nanmin([*x, y])
+        rate = min(weight / min(rows, NOISE_ROWS * (1 + self.history.horizon)), 1)
+        size = min(abs(error), OUTLIER * self.noise) if rows > 1 else abs(error)
+        noise = max(math.sqrt((1 - rate) * self.noise**2 + rate * size**2), FINEST * width, 1e-300)
+        self.mixer.rescale((self.noise / noise) ** (1 if self.quantile else 2))
+        self.noise = noise
 
-        rate = min(importance / min(self.learnt, NOISE_ROWS), 1.0)
-        size = min(abs(error), OUTLIER * self.noise) if self.learnt > 1 else abs(error)
-        self.noise = math.hypot(math.sqrt(1 - rate) * self.noise, math.sqrt(rate) * size)
-        self.noise = max(self.noise, FINEST * width)
+        served = self.history.advance(self.points, delay)
+        if served is not None:
+            misses = np.array([y - self._combine(x, point) for point in served]) / noise
+            errors, level = np.append(misses, self.mixer.weights @ misses), self.quantile
+            losses = np.maximum(level * errors, (level - 1) * errors) if level else errors**2
+            self.mixer.learn(losses[:-1], losses[-1], weight, self.history.horizon)
 
-        # In units of the noise and about the prediction, where a sleeper's forecast is put.
-        unit = max(self.noise, abs(error) / OUTLIER)
-        slope = 1 / max(self.weights[awake].sum(), 1 / STEEPEST)
-        z = np.where(awake, (forecasts - prediction) / unit * slope, 0.0)
-        h = min(importance, (unit / width / FINEST) ** 2)
-        losses = np.zeros(len(DRIFTS))
-        for k, each in enumerate(self.filters):
-            each.drift(DRIFTS[k])
-            losses[k] = each.learn(z, error / unit, h, self.quantile, awake)
+        self.uncovered = self.uncovered + 1 if share < LEAST_SHARE else 0
+        if self.uncovered > BLOCK_ROWS:
+            points = np.array([self._topped_up(x, point) for point in self.points])
+            self.points = points / points.sum(axis=1, keepdims=True)
 
-        self.trust *= np.exp(-TRUST_RATE * (losses - losses.min()))
-        self.trust /= self.trust.max()
-        leader = self.filters[self.trust.argmax()]
-        for k in np.flatnonzero(self.trust < BEATEN).tolist():
-            self.filters[k] = Filter(leader.point, leader.covariance, leader.drifted)
-            self.trust[k] = REVIVED * TRUSTS[k]
+        unit = max(noise, abs(error) / OUTLIER)
+        precision = min(weight, (unit / width / FINEST) ** 2) if width else weight
+        slopes = np.where(awake, x - prediction, 0) / unit / max(share, LEAST_SHARE)
+        target, slopes = error / unit - slopes.mean(), slopes - slopes.mean()
+        for k, drift in enumerate(DRIFTS * weight / (1 + self.history.horizon) ** 2):
+            self.drifted[k] += drift
+            self.covariances[k] += drift * self.plane
+            if self.drifted[k] > MOST_DRIFT:
+                self.covariances[k], self.drifted[k] = PRIOR * self.plane, 0
+            moved = self._step(k, slopes, target, precision)[awake]
+            if moved.any():
+                self.points[k, awake] = moved / moved.sum() * self.points[k, awake].sum()
+
+        if self.row_weights.ends_block():
+            sources = self.mixer.end_block(self.history.horizon)
+            snapshots = [snapshot for _, snapshot in self.history.snapshots]
+            for each in self.points, self.covariances, self.drifted, *snapshots:
+                each[:] = each[sources]
+
+    def _step(self, k: int, slopes: Array, target: float, precision: float) -> Array:
+        q = self.covariances[k] @ slopes
+        variance, error = slopes @ q, target - slopes @ self.points[k]
+        gain = precision / (1 + precision * variance)
+        step = gain * error
+        if level := self.quantile:
+            step = gain * (level - (error < 0)) / math.sqrt(level * (1 - level))
+            if abs(step) * variance > abs(error):
+                step = error / variance
+        self.covariances[k] -= gain * np.outer(q, q)
+        return project(self.points[k] + step * q, self.covariances[k])

@@ -1,162 +1,190 @@
-"""The regressor and the classifier: a leading panel of filters, and sometimes an understudy.
-
-Filters follow drift, but cannot forget an origin or a unit that a wild value has set. So a fresh
-panel is tried from time to time, and takes over if it proves better.
+"""The regressor and the classifier: rows are standardised, filtered, mixed and turned into outputs.
 
 Left out are the core's guards against rounding and underflow, which ordinary data never meets.
 """
 
-import math
+from abc import ABC, abstractmethod
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ufo_fast.reference.filters import Logistic, Mean, Objective, Quantile, sigmoid
+from ufo_fast.reference.column import Column, Target
+from ufo_fast.reference.filters import OFFSET, Logistic, Output, Quantile, W, sigmoid
 from ufo_fast.reference.learner import count, nonnegative, vector
-from ufo_fast.reference.panel import Panel
 from ufo_fast.reference.projections import Array
+from ufo_fast.reference.records import RowWeights
 
 # The difference of two larger values could leave float64.
 LARGEST = 1e300
-
-# A trial starts after each of the first blocks, then now and again, and whenever the loss jumps.
-FIRST_BLOCKS = 3
-ROUTINE_BLOCKS = 8
-ALARM = 1.5001
-# A jump this large ends a trial, since the understudy too has rows from before the change.
-UPHEAVAL = 3.0001
-# The understudy's lead, in units of its noise: the most that one row adds, and what it needs to
-# stay on and to take over.
-BEST_ROW = 2.0
-PROMISING = 6.0001
-CONVINCING = 24.0001
-# An old lead fades with each block, so that it cannot hold up the next trial for ever.
-KEPT_LEAD = 0.9
-# It also stays while it measures a column in a unit this many times finer than the leader's.
-FINER = 30.001
+UNFENCED_ROWS = 16
+PRIOR_WORK = 2**17
 
 
-class LinearModel:
+class LinearModel(ABC):
     """What the regressor and the classifier share."""
 
-    def __init__(self, n_features: int, objective: Objective) -> None:
+    has_labels = is_band = False
+
+    def __init__(self, n_features: int) -> None:
         self.n_features = count(n_features, "n_features")
-        self.objective = objective
-        self.rounds = 0
-        self.skipped_rows = 0
-        self.leader = Panel(objective, np.zeros(n_features), 0.0)
-        self.understudy: Panel | None = None
-        self.on_trial = False
-        self.lead = 0.0
-        self.blocks = 0
-        self.block_rows = 0
-        self.last_block_loss = 0.0
+        self.rounds = self.skipped_rows = 0
+        self.columns = [Column(0.0) for _ in range(n_features)]
+        self._start_at(np.zeros(n_features), 0.0)
+
+    @abstractmethod
+    def _new_outputs(self) -> list[Output]: ...
+
+    def _start_at(self, x: Array, y: float) -> None:
+        self.columns = [column.restarted_at(x[j]) for j, column in enumerate(self.columns)]
+        self.target = Target(0.0, 1.0) if self.has_labels else Target(y)
+        self.outputs, self.row_weights = self._new_outputs(), RowWeights()
+        self.blocks, self.starts_block = 0, True
+
+    def _standard(self, x: Array) -> Array:
+        return np.array([1, *(column.standard(x[j]) for j, column in enumerate(self.columns))])
+
+    def _line(self) -> tuple[Any, Any]:
+        points = np.array([o.serve(o.line[W:]) @ o.mixer.weights for o in self.outputs])
+        offsets = np.array([o.line[OFFSET] @ o.mixer.weights for o in self.outputs])
+        per_unit = [1 / column.unit if column.unit else 0.0 for column in self.columns]
+        slopes = points[:, 1:] * per_unit * self.target.unit
+        at_zero = points @ self._standard(np.zeros(self.n_features)) + offsets
+        intercepts = self.target.origin + self.target.unit * at_zero
+        return (slopes, intercepts) if self.is_band else (slopes[0], float(intercepts[0]))
 
     @property
-    def coefficients(self) -> Array:
+    def coefficients(self) -> Any:
         """The change in the prediction, or in the logit, per unit of each feature."""
-        leader = self.leader
-        per_unit = np.array([1 / column.unit if column.unit else 0.0 for column in leader.columns])
-        slopes: Array = leader.point()[1:] * per_unit
-        return slopes if leader.labels else slopes * leader.target.unit
+        return self._line()[0]
 
     @property
-    def intercept(self) -> float:
-        origin = np.array([column.origin for column in self.leader.columns])
-        return self.leader.predict(origin) - float(self.coefficients @ origin)
+    def intercept(self) -> Any:
+        return self._line()[1]
 
     def add_column(self) -> None:
         """Add a last feature, which was 0 in all earlier rows."""
         self.n_features += 1
-        self.leader.add_column()
-        if self.understudy:
-            self.understudy.add_column()
+        self.columns.append(Column(0.0))
+        self.columns[-1].block *= len(self.columns[0].block)
+        for output in self.outputs:
+            output.add_column()
 
-    def update(self, x: ArrayLike, y: float, *, weight: float = 1.0) -> None:
-        """Learn that the row x had the target y."""
+    def update(self, x: ArrayLike, y: float, *, weight: float = 1.0, delay: int = 0) -> None:
+        """Learn that the row x, which was predicted `delay` rows ago, had the target y."""
         row, y = vector(x, "x", self.n_features), float(vector(y, "y", 1)[0])
-        if self.leader.labels and y not in (0, 1):
+        if self.has_labels and y not in (0, 1):
             raise ValueError(f"y must be 0 or 1, got {y}")
         if nonnegative(weight, "weight") == 0:
             return
         if max(np.abs(row).max(), abs(y)) > LARGEST:
             raise OverflowError(f"x and y must be at most {LARGEST} in size, got {row} and {y}")
         if self.rounds == 0:
-            self.leader = Panel(self.objective, row, y)
+            self._start_at(row, y)
         self.rounds += 1
+        self.skipped_rows += self._learn(row, y, weight, delay)
 
-        tame, wild = self.leader.screen(row, y)
-        self.skipped_rows += wild
-        if tame is None:
-            return
-        prediction, _ = self.leader.learn(tame, y, weight)
-        if self.on_trial:
-            self._try_understudy(tame, y, weight, prediction)
-        self.block_rows += 1
-        if self.block_rows >= 4 * (self.leader.varying() + 8):
+    def _learn(self, x: Array, y: float, weight: float, delay: int) -> bool:
+        """Returns whether the row held a wild value."""
+        fenced, tame, leapt = self.row_weights.rows >= UNFENCED_ROWS, x, False
+        if fenced:
+            tame = np.array([column.tamed(x[j]) for j, column in enumerate(self.columns)])
+        wild = bool((tame != x).any())
+        if not self.has_labels:
+            error = abs(y - self._predict(x)[len(self.outputs) // 2])
+            if wild or (fenced and self._sets_aside(x, error)):
+                return True
+            leapt = fenced and error > self.target.record
+            factor = self.target.take(y, error, self.row_weights.rows + 1, self.starts_block)
+            for output in self.outputs:
+                output.rescale_target(factor)
+
+        outcome = self.target.standard(y), self.row_weights.relative(weight), self.row_weights.rows
+        for output in self.outputs:
+            output.judge(self._standard(tame), *outcome, delay)
+        shares = self._take(tame, leapt)
+        for output in self.outputs:
+            output.learn(self._standard(tame), shares, *outcome)
+
+        self.starts_block = self.row_weights.ends_block()
+        if self.starts_block:
+            self.blocks += 1
+            if self.blocks == 2 and self.target.is_stale():  # An early target was wild.
+                self._start_at(x, y)
+                return self._learn(x, y, weight, delay)
             self._end_block()
+        return wild
 
-    def _try_understudy(self, x: Array, y: float, weight: float, to_beat: float) -> None:
-        panel = self.understudy = self.understudy or Panel(self.objective, x, y)
-        tame, _ = panel.screen(x, y)
-        if tame is None:
-            return
-        prediction, weight = panel.learn(tame, y, weight)
-        if panel.target.unit == 0:  # A run of equal targets proves nothing.
-            return
-        theirs, ours = (
-            self.objective.loss(np.clip(panel.in_own_units(p), -1e9, 1e9), panel.in_own_units(y))
-            for p in (to_beat, prediction)
-        )
-        gain = np.clip(weight * (theirs - ours) / panel.loss_unit(), -BEST_ROW, BEST_ROW)
-        self.lead = max(self.lead + gain, 0.0)
+    def _sets_aside(self, x: Array, error: float) -> bool:
+        if error <= self.target.limit():
+            return False
+        if sum(column.explains(x[j]) for j, column in enumerate(self.columns)):
+            return False
+        self.target.record = self.target.limit() or error
+        return True
+
+    def _take(self, x: Array, leapt: bool) -> Array:
+        """Take a row into the columns. Returns each one's share of the drift."""
+        moved = [column.take(x[j], self.starts_block) for j, column in enumerate(self.columns)]
+        for j, column in enumerate(self.columns, 1):
+            if not column.outgrew_its_unit():
+                continue
+            if column.unit:
+                growth = column.grow()
+                for output in self.outputs:
+                    output.rescale_column(j, growth)
+            else:
+                column.wake()
+                for output in self.outputs:
+                    output.admit(j, leapt)
+        outgrown = [j for j, column in enumerate(self.columns, 1) if column.outgrew_its_prior()]
+        for j in outgrown[: max(PRIOR_WORK // (len(x) + 1) ** 2, 2)]:
+            priors = self.columns[j - 1].extend_prior()
+            for output in self.outputs:
+                output.tighten(j, priors)
+        varies = np.array([column.unit > 0 for column in self.columns])
+        return np.asarray((varies & moved) / max(varies.sum(), 1))
 
     def _end_block(self) -> None:
-        self.blocks += 1
-        rows, self.block_rows = self.block_rows, 0
-        loss = self.leader.block_loss
-        before, self.last_block_loss = self.last_block_loss, loss
-        alarm = self.blocks > 1 and loss > ALARM * before
-        self.leader.end_block(rows, alarm)
-        if panel := self.understudy:
-            panel.end_block(rows, alarm=False)
-            pairs = zip(panel.columns, self.leader.columns, strict=True)
-            finer = any(0 < FINER * ours.unit < theirs.unit for ours, theirs in pairs)
-            if self.lead > CONVINCING:
-                self.leader = panel
-            elif loss <= UPHEAVAL * before and (self.lead > PROMISING or finer):
-                self.lead *= KEPT_LEAD
-                return
-        self.understudy, self.lead = None, 0.0
-        routine = self.blocks <= FIRST_BLOCKS or self.blocks % ROUTINE_BLOCKS == 0
-        self.on_trial = routine or alarm
+        shifts, factors = np.transpose([column.end_block() for column in self.columns])
+        for output in self.outputs:
+            output.end_block(shifts)
+            for j in np.flatnonzero(factors < 1):
+                output.rescale_column(int(j) + 1, factors[j])
 
-    def _predict(self, x: ArrayLike) -> float:
-        prediction = self.leader.predict(vector(x, "x", self.n_features))
-        if not math.isfinite(prediction):
-            raise OverflowError("the prediction leaves float64")
-        return prediction
+    def _predict(self, x: ArrayLike) -> Array:
+        z = self._standard(vector(x, "x", self.n_features))
+        return np.array([self.target.in_user_units(output.predict(z)) for output in self.outputs])
 
 
 class Regressor(LinearModel):
-    """Predict a target's mean, or one of its quantiles."""
+    """Predict a target's mean, one of its quantiles, or a band of them."""
 
-    def __init__(self, n_features: int, *, quantile: float | None = None) -> None:
-        if quantile is not None and not 0 < quantile < 1:
-            raise ValueError(f"quantile must lie strictly between 0 and 1, got {quantile}")
-        super().__init__(n_features, Mean() if quantile is None else Quantile(quantile))
-        self.quantile = quantile
+    def __init__(self, n_features: int, *, quantile: ArrayLike | None = None) -> None:
+        self.levels = np.array([] if quantile is None else quantile, float, ndmin=1)
+        if not (np.diff([0, *self.levels, 1]) > 0).all():
+            raise ValueError(f"quantile must increase, strictly between 0 and 1, got {self.levels}")
+        self.quantile, self.is_band = quantile, quantile is not None and np.ndim(quantile) == 1
+        super().__init__(n_features)
 
-    def predict(self, x: ArrayLike) -> float:
+    def _new_outputs(self) -> list[Output]:
+        return [Quantile(self.n_features, level) for level in self.levels] or [
+            Output(self.n_features)
+        ]
+
+    def predict(self, x: ArrayLike) -> Any:
         """The prediction for one row."""
-        return self._predict(x)
+        predictions = np.sort(self._predict(x))
+        return predictions if self.is_band else float(predictions[0])
 
 
 class Classifier(LinearModel):
     """Predict a label of 0 or 1."""
 
-    def __init__(self, n_features: int) -> None:
-        super().__init__(n_features, Logistic())
+    has_labels = True
+
+    def _new_outputs(self) -> list[Output]:
+        return [Logistic(self.n_features)]
 
     def predict(self, x: ArrayLike) -> int:
         """The likelier label for one row."""
@@ -164,4 +192,4 @@ class Classifier(LinearModel):
 
     def predict_proba(self, x: ArrayLike) -> float:
         """P(y = 1) for one row. The logit is cut at 35, so that neither label is ruled out."""
-        return sigmoid(min(max(self._predict(x), -35.0), 35.0))
+        return float(sigmoid(self._predict(x).clip(-35, 35))[0])

@@ -103,7 +103,7 @@ fn a_model_allocates_nothing_for_a_row() {
         .into_iter()
         .flat_map(|quantile| [Task::Regressor { quantile }, Task::ForecastCombiner { quantile }]);
     for task in tasks.chain([Task::Classifier]) {
-        let mut model = Model::new(task, 9).unwrap();
+        let mut model = Model::new(task.clone(), 9).unwrap();
         for x in gradients(600, 9).chunks(9) {
             let count = allocations(|| {
                 model.predict(x).unwrap();
@@ -129,6 +129,25 @@ fn memory_is_what_a_learner_holds() {
                 "{reported} for {held}: {}",
                 settings.algorithm.name()
             );
+        }
+    }
+}
+
+#[test]
+fn memory_is_what_a_model_holds() {
+    fn copied<T: Clone + Send + Sync>(value: &T) -> T {
+        value.clone()
+    }
+    let band = Task::Band { quantiles: vec![0.1, 0.9] };
+    for task in [band, Task::Classifier, Task::ForecastCombiner { quantile: None }] {
+        for (dim, delay) in [(2, 0), (2, 48), (50, 0), (50, 200)] {
+            let mut model = Box::new(Model::new(task.clone(), dim).unwrap());
+            model.run(&gradients(300, dim), &[1.0; 300], None, delay).unwrap();
+            assert_eq!(copied(&*model).to_bytes().unwrap(), model.to_bytes().unwrap());
+            let (reported, before) = (model.memory() as f64, BYTES_HELD.get());
+            drop(model);
+            let held = (before - BYTES_HELD.get()) as f64;
+            assert!((reported / held - 1.0).abs() < 0.03, "{reported} for {held}: {task:?}");
         }
     }
 }

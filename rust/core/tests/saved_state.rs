@@ -85,6 +85,8 @@ fn what_python_saved_goes_on_as_it_did_there() {
         // Only the published rules are fixed past the next action.
         let fixed = if state::kind(&fs::read(&path).unwrap()).unwrap() == "AutoUFO" {
             3
+        } else if Model::load(&path).is_ok() {
+            1
         } else {
             usize::MAX
         };

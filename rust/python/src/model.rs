@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use numpy::{IntoPyArray, PyArray1};
+use numpy::{IntoPyArray, PyArray1, PyArrayMethods};
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
@@ -30,6 +30,21 @@ pub struct Model {
 }
 
 impl Model {
+    /// One array for many rows' predictions. A band has a column for each level.
+    fn stacked<'py, T: numpy::Element>(
+        &self,
+        py: Python<'py>,
+        predictions: Vec<T>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let (count, outputs) = (predictions.len(), self.task.outputs());
+        let flat = predictions.into_pyarray(py);
+        Ok(if self.task.is_band() {
+            flat.reshape([count / outputs, outputs])?.into_any()
+        } else {
+            flat.into_any()
+        })
+    }
+
     fn is_heavy(&self) -> bool {
         self.bytes.load(Relaxed) >= HEAVY_BYTES
     }
@@ -98,6 +113,13 @@ impl Model {
             labels.as_ref().map_or(Ok(()), |labels| model.check_columns(labels))
         };
         match rows {
+            Rows::One(row) if self.task.is_band() => {
+                let band = self.shared.with(py, false, |model| {
+                    let mut band = vec![0.0; self.task.outputs()];
+                    check(model).and_then(|()| model.predict_into(&row, &mut band)).map(|()| band)
+                });
+                Ok(self.raise(band, x, "x")?.into_pyarray(py).into_any())
+            }
             Rows::One(row) => {
                 let prediction = self
                     .shared
@@ -115,7 +137,7 @@ impl Model {
                     });
                 let reports: Vec<T> =
                     self.raise(predictions, x, "x")?.into_iter().map(report).collect();
-                Ok(reports.into_pyarray(py).into_any())
+                self.stacked(py, reports)
             }
         }
     }
@@ -148,6 +170,22 @@ impl Model {
     }
 }
 
+/// The task of the class with this name. Only a regressor takes a list of quantiles.
+fn task(name: &str, quantile: Option<&Bound<'_, PyAny>>) -> PyResult<Task> {
+    if let Some(levels) = quantile.filter(|_| name == "Regressor") {
+        let levels = Floats::new(levels, "quantile")?;
+        if levels.shape().len() == 1 {
+            return Ok(Task::Band { quantiles: levels.to_vec()? });
+        }
+    }
+    Task::named(name, quantile.map(|level| number(level, "quantile")).transpose()?)
+        .ok_or_else(|| PyValueError::new_err(format!("there is no model called {name:?}")))
+}
+
+fn late_by(delay: Option<&Bound<'_, PyAny>>) -> PyResult<u64> {
+    delay.map_or(Ok(0), |delay| count(delay, "delay", 0))
+}
+
 #[pymethods]
 impl Model {
     /// From saved bytes, or from a class's name and arguments.
@@ -162,21 +200,18 @@ impl Model {
         let model = if let Ok(bytes) = source.extract::<&[u8]>() {
             py.detach(|| models::Model::from_bytes(bytes))
         } else {
-            let quantile = quantile.map(|value| number(value, "quantile")).transpose()?;
-            let task = Task::named(source.extract()?, quantile).ok_or_else(|| {
-                PyValueError::new_err(format!("there is no model called {source:?}"))
-            })?;
+            let task = task(source.extract()?, quantile)?;
             let dim = size(columns.unwrap_or(py.None().bind(py)), task.size_name())?;
             py.detach(|| models::Model::new(task, dim))
         }
         .or_raise()?;
-        let (task, dim, bytes) = (model.task(), model.dim().into(), model.memory().into());
+        let (task, dim, bytes) = (model.task().clone(), model.dim().into(), model.memory().into());
         Ok(Self { shared: Shared::new(model), task, dim, bytes })
     }
 
     /// The prediction for one row, or an array with one for each row of a matrix.
     ///
-    /// A classifier's is 0 or 1. It changes nothing.
+    /// A classifier's is 0 or 1, and a band's has one number for each level. It changes nothing.
     fn predict<'py>(&self, x: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
         match self.task {
             Task::Classifier => self.serve(x, |probability| i64::from(probability > 0.5)),
@@ -189,15 +224,19 @@ impl Model {
         self.serve(x, |probability| probability)
     }
 
-    /// Learn that the row `x` had the target `y`. It needs no earlier `predict`, and may come late.
+    /// Learn that the row `x` had the target `y`. It needs no earlier `predict`.
+    ///
+    /// `delay` is the number of rows learnt since this one was predicted. The model then aims to
+    /// predict that far ahead.
     ///
     /// A refusal changes nothing, and neither does a row of weight 0.
-    #[pyo3(signature = (x, y, *, weight=None), text_signature = "($self, x, y, *, weight=1.0)")]
+    #[pyo3(signature = (x, y, *, weight=None, delay=None), text_signature = "($self, x, y, *, weight=1.0, delay=0)")]
     fn update(
         &self,
         x: &Bound<'_, PyAny>,
         y: &Bound<'_, PyAny>,
         weight: Option<&Bound<'_, PyAny>>,
+        delay: Option<&Bound<'_, PyAny>>,
     ) -> PyResult<()> {
         let dim = self.dim.load(Relaxed);
         let (row, labels) = match plain_row(x, dim) {
@@ -205,7 +244,8 @@ impl Model {
             None => (Floats::vector(x, "x", dim)?.to_vec()?, self.labels(x)?),
         };
         let (y, weight) = (number(y, "y")?, number_or(weight, "weight", 1.0)?);
-        let learn = |model: &mut models::Model| model.update(&row, y, weight);
+        let delay = late_by(delay)?;
+        let learn = |model: &mut models::Model| model.update_late(&row, y, weight, delay);
         let outcome = self
             .shared
             .with(x.py(), self.is_heavy(), |model| model.with_columns(labels.as_deref(), learn));
@@ -215,7 +255,7 @@ impl Model {
     /// Predict each row of `X` and then learn it, inside Rust and without the GIL.
     ///
     /// Returns the predictions; a classifier's are P(y = 1). Each row is learnt `delay` rows late,
-    /// and all are learnt by the end. It gives the same bits as the `update` loop.
+    /// and all are learnt by the end. It gives the same bits as the loop that passes `delay` to `update`.
     ///
     /// Every row is checked first. If the run is stopped later, by Ctrl-C or an overflow, what it
     /// has learnt is kept, and the exception's `partial` holds the predictions so far.
@@ -227,7 +267,7 @@ impl Model {
         y: &Bound<'py, PyAny>,
         weights: Option<&Bound<'py, PyAny>>,
         delay: Option<&Bound<'py, PyAny>>,
-    ) -> PyResult<Array<'py>> {
+    ) -> PyResult<Bound<'py, PyAny>> {
         Self::refuse_overrides(this)?;
         require_row_order(&[("X", Some(X)), ("y", Some(y)), ("weights", weights)])?;
         let this = this.get();
@@ -240,15 +280,14 @@ impl Model {
         let column = |value, name| Floats::new(value, name)?.column(value, name, rows);
         let y = column(y, "y")?;
         let weights = weights.map(|weights| column(weights, "weights")).transpose()?;
-        let delay =
-            delay.map_or(Ok(0), |delay| count(delay, "delay", 0))?.try_into().unwrap_or(usize::MAX);
+        let delay = late_by(delay)?.try_into().unwrap_or(usize::MAX);
 
         let (x, y, weights) = (matrix.values(), y.values(), weights.as_ref().map(Floats::values));
-        let check = || Run::new(this.task, dim, x, y, weights, delay);
+        let check = || Run::new(&this.task, dim, x, y, weights, delay);
         let checked = if size_of_val(x) < HEAVY_BYTES { check() } else { py.detach(check) };
         let mut run = this.raise(checked, X, "X")?;
         let outcome = this.finish(py, &mut run, rows, labels.as_deref());
-        let predictions = run.into_predictions().into_pyarray(py);
+        let predictions = this.stacked(py, run.into_predictions())?;
         match outcome {
             Ok(()) => Ok(predictions),
             Err(error) => error.value(py).setattr("partial", predictions).and(Err(error)),
@@ -289,8 +328,13 @@ impl Model {
     }
 
     #[getter(_quantile)]
-    fn quantile(&self) -> Option<f64> {
-        self.task.quantile()
+    fn quantile<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        let levels = self.task.quantiles();
+        if self.task.is_band() {
+            Ok(PyTuple::new(py, levels)?.into_any())
+        } else {
+            levels.first().into_bound_py_any(py)
+        }
     }
 
     /// The prediction for a dict of plain numbers, or None for whatever needs the general route.
@@ -315,10 +359,11 @@ impl Model {
         self.shared.with(x.py(), self.is_heavy(), |model| model.update(&row, y, weight)).is_ok()
     }
 
-    fn _coefficients<'py>(&self, py: Python<'py>) -> PyResult<(Array<'py>, f64)> {
-        let (coefficients, intercept) =
+    /// Each output's coefficients in turn, and their intercepts.
+    fn _coefficients<'py>(&self, py: Python<'py>) -> PyResult<(Array<'py>, Array<'py>)> {
+        let (coefficients, intercepts) =
             self.shared.with(py, false, |model| model.coefficients()).or_raise()?;
-        Ok((new_array(py, &coefficients)?, intercept))
+        Ok((new_array(py, &coefficients)?, new_array(py, &intercepts)?))
     }
 
     fn _add_column(&self, py: Python<'_>, name: Option<String>) -> PyResult<()> {
@@ -331,7 +376,7 @@ impl Model {
         added.or_raise()
     }
 
-    fn __sizeof__(&self) -> usize {
-        self.bytes.load(Relaxed)
+    fn __sizeof__(&self, py: Python<'_>) -> usize {
+        self.shared.with(py, false, |model| model.memory())
     }
 }

@@ -7,7 +7,7 @@ use crate::kernels::buffer::zeros;
 use crate::kernels::cholesky::Cholesky;
 use crate::kernels::table::MAX_LANES;
 use crate::kernels::triangle::{Downdate, apply, size, sweep};
-use crate::kernels::{Groups, Lanes, PerLane, Table, each_group};
+use crate::kernels::{Groups, Lanes, PerLane, Table, Vector, each_group};
 
 /// Definiteness costs O(d^3) to check, so loading checks it on this many leading rows.
 const CHECKED_ROWS: usize = 256;
@@ -129,6 +129,18 @@ impl Bank {
             apply(lanes, triangle, downdate);
         }
         triangle
+    }
+
+    /// Entry `(i, i)` of a group's matrices, up to date.
+    #[inline(always)]
+    pub fn diagonal<L: Lanes>(&self, lanes: L, i: usize) -> L::V {
+        let turn = self.turns[lanes.first() / 4];
+        let entry = lanes.load(&lanes.of(&self.triangles)[size(i) + i]);
+        if !turn.waiting {
+            return entry;
+        }
+        let q = lanes.load(&lanes.of(turn.order(self.vectors.each_ref())[1])[i]);
+        (-lanes.read(&self.weights) * q).fma(q, entry)
     }
 
     /// Overwrite one lane's packed lower triangle.

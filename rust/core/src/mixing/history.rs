@@ -46,7 +46,8 @@ impl<const N: usize> History<N> {
         if delay == 0 {
             return Some(current);
         }
-        let old_enough = self.snapshots.partition_point(|(taken, _)| now - taken >= delay);
+        let old_enough =
+            self.snapshots.iter().take_while(|(taken, _)| now - taken >= delay).count();
         let (taken, served) = &self.snapshots[old_enough.saturating_sub(1)];
         (now - taken >= delay.div_ceil(2)).then_some(served)
     }

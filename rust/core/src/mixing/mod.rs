@@ -11,6 +11,7 @@ use std::f64::consts::LN_2;
 pub use history::History;
 
 use crate::error::Result;
+use crate::kernels::Vector;
 use crate::kernels::exp::exp;
 use crate::kernels::isa::with_widest;
 use crate::kernels::lanes::One;
@@ -27,6 +28,12 @@ const LONGEST_ODDS: u32 = 7;
 const LUCK: f64 = 3.0;
 /// An expert this many nats behind a later one is beaten.
 const BEATEN: f64 = 6.0;
+/// Its copy of that one starts this many nats behind, since it is the more likely to go stale.
+const HANDICAP: f64 = 4.0;
+/// A block is calm if the lasting noise is this many times its own.
+const CALM: f64 = 16.0;
+/// A calm has come to stay once it is this many times longer than any that ended.
+const PATIENCE: f64 = 8.0;
 /// Callers keep their losses near 1, so that less than this is rounding.
 const LEAST_NOISE: f64 = 1e-28;
 const LARGEST: f64 = 1e100;
@@ -34,7 +41,8 @@ const LARGEST: f64 = 1e100;
 /// Exponential weights on each expert's debt: how far its losses have put it behind the leader.
 ///
 /// Debts are weighed against the recent noise, so the weights follow a change in any unit. They are
-/// capped against the lasting noise, so quiet rows do not excuse what an expert lost on rare ones.
+/// capped against the lasting noise, so quiet rows do not excuse what an expert lost on rare ones,
+/// until the quiet has lasted far longer than it ever did before.
 #[derive(Clone, Debug)]
 pub struct Mixer<const N: usize> {
     weights: [f64; N],
@@ -45,6 +53,9 @@ pub struct Mixer<const N: usize> {
     lasting_noise: f64,
     block_noise: f64,
     block_weight: f64,
+    /// The weight of this run of calm blocks, and of the longest that ended.
+    calm: f64,
+    longest_calm: f64,
 }
 
 impl<const N: usize> Default for Mixer<N> {
@@ -57,6 +68,8 @@ impl<const N: usize> Default for Mixer<N> {
             lasting_noise: 0.0,
             block_noise: 0.0,
             block_weight: 0.0,
+            calm: 0.0,
+            longest_calm: 0.0,
         }
     }
 }
@@ -78,13 +91,15 @@ impl<const N: usize> Mixer<N> {
         folded(from_fn::<_, N, _>(|k| self.weights[k] * values[k]), |a, b| a + b)
     }
 
-    /// The mean of the recent `noise` arguments.
-    pub fn noise(&self) -> f64 {
-        self.recent_noise
+    /// The mean of the recent `noise` arguments, unless a rare loss has raised it above the lasting one.
+    pub fn recent_noise(&self) -> f64 {
+        self.recent_noise.min(self.lasting_noise).max(LEAST_NOISE)
     }
 
-    fn temperature(&self, horizon: f64) -> f64 {
-        self.recent_noise.min(self.lasting_noise).max(LEAST_NOISE) * slowness(horizon)
+    /// Their lasting mean, unless a calm has come to stay.
+    pub fn lasting_noise(&self) -> f64 {
+        let stays = self.calm > PATIENCE * self.longest_calm;
+        if stays { self.recent_noise() } else { self.lasting_noise.max(LEAST_NOISE) }
     }
 
     /// Take one row's `losses`, which came about `horizon` rows late. The usual `weight` is 1.
@@ -96,10 +111,10 @@ impl<const N: usize> Mixer<N> {
         self.clock += weight;
         // The noise does not hold this row yet, so that one vast loss cannot level the weights.
         if self.lasting_noise > 0.0 {
-            let nat = self.lasting_noise * slowness(horizon);
+            let nat = self.lasting_noise() * slowness(horizon);
             let doublings = LONGEST_ODDS + ((self.clock + 1.0001) as u64).ilog2();
             let cap = (f64::from(doublings) * LN_2 * nat).min(LARGEST);
-            let rate = -1.0 / self.temperature(horizon);
+            let rate = -1.0 / (self.recent_noise() * slowness(horizon));
             with_widest!(|_lanes| self.reweigh(losses, weight, LUCK * nat, cap, rate));
         }
         let noise = (weight * noise + LEAST_NOISE).min(LARGEST);
@@ -116,11 +131,11 @@ impl<const N: usize> Mixer<N> {
     fn reweigh(&mut self, losses: &[f64; N], weight: f64, luck: f64, cap: f64, rate: f64) {
         let (mixed, mut debts, mut odds) = (self.mix(losses), self.debts, [0.0; N]);
         for (debt, loss) in debts.iter_mut().zip(losses) {
-            *debt += (weight * (loss - mixed)).max(-luck);
+            *debt += Vector::max(weight * (loss - mixed), -luck);
         }
-        let least = folded(debts, f64::min);
+        let least = folded(debts, Vector::min);
         for (debt, odds) in debts.iter_mut().zip(&mut odds) {
-            *debt = (*debt - least).min(cap);
+            *debt = Vector::min(*debt - least, cap);
             *odds = exp(One, *debt * rate);
         }
         let per_total = 1.0 / folded(odds, |a, b| a + b);
@@ -130,19 +145,31 @@ impl<const N: usize> Mixer<N> {
     /// End a block of rows. With the experts in order from steady to nimble, it gives the one that
     /// each should become a copy of: itself, or a later one that has beaten it.
     pub fn end_block(&mut self, horizon: f64) -> [usize; N] {
+        let was_calm = self.calm > 0.0;
         if self.block_weight > 0.0 {
-            let block = QUIETER * self.block_noise / self.block_weight;
-            self.recent_noise = self.recent_noise.min(block);
+            let block = self.block_noise / self.block_weight;
+            self.recent_noise = self.recent_noise.min(QUIETER * block);
+            if CALM * block < self.lasting_noise {
+                self.calm += self.block_weight;
+            } else {
+                self.longest_calm = self.longest_calm.max(std::mem::take(&mut self.calm));
+            }
         }
         (self.block_noise, self.block_weight) = (0.0, 0.0);
         let (mut sources, mut best) = (from_fn(|k| k), N - 1);
+        let nat = self.recent_noise() * slowness(horizon);
         for k in (0..best).rev() {
-            let gap = (self.debts[k] - self.debts[best]) / self.temperature(horizon);
+            // Between steady experts, rare losses are most of the evidence.
+            let noise = if best > N / 2 { self.recent_noise() } else { self.lasting_noise() };
+            let gap = (self.debts[k] - self.debts[best]) / (noise * slowness(horizon));
             if gap > BEATEN {
-                (sources[k], self.debts[k]) = (best, self.debts[best]);
+                (sources[k], self.debts[k]) = (best, self.debts[best] + HANDICAP * nat);
             } else if gap < 1e-6 {
                 best = k; // Rounding never chooses between level experts.
             }
+        }
+        if sources[0] >= N / 2 && !(was_calm && self.calm == 0.0) {
+            self.longest_calm = 0.0; // After a change, the calms before it say nothing.
         }
         sources
     }
@@ -162,7 +189,7 @@ impl<const N: usize> Mixer<N> {
         out.numbers(&self.weights)?;
         out.numbers(&self.debts)?;
         out.numbers(&[self.recent_noise, self.lasting_noise, self.block_noise])?;
-        out.numbers(&[self.clock, self.block_weight])
+        out.numbers(&[self.clock, self.block_weight, self.calm, self.longest_calm])
     }
 
     /// Overwrite it with what [`save`](Self::save) wrote.
@@ -170,7 +197,8 @@ impl<const N: usize> Mixer<N> {
         input.numbers(&mut self.weights, 0.0..=2.0)?;
         ensure((self.mix(&[1.0; N]) - 1.0).abs() < 1e-9, "the weights do not sum to 1")?;
         input.numbers(self.losses(), 0.0..=LARGEST)?;
-        input.numbers([&mut self.clock, &mut self.block_weight], 0.0..=LARGEST)
+        input.numbers([&mut self.clock, &mut self.block_weight], 0.0..=LARGEST)?;
+        input.numbers([&mut self.calm, &mut self.longest_calm], 0.0..=LARGEST)
     }
 }
 
@@ -208,7 +236,15 @@ mod tests {
         for t in 0..20_000 {
             let losses = [[1e6, 1e6], [1.0, 1e5], [1.0, 0.0]][((t + 2) % 1000).min(2)];
             mixer.learn(&losses, mixer.mix(&losses), 1.0, 0.0);
-            assert!(t < 1000 || mixer.weights()[1] < 0.5, "row {t}");
+            if t % 64 == 0 {
+                mixer.end_block(0.0);
+            }
+            assert!(t < 2100 || mixer.weights()[1] < 0.5, "row {t}");
         }
+        for _ in 0..200 {
+            (0..64).for_each(|_| mixer.learn(&[1.0, 0.0], 1.0, 1.0, 0.0));
+            mixer.end_block(0.0);
+        }
+        assert!(mixer.weights()[1] >= 0.5, "the rare rows have stopped");
     }
 }

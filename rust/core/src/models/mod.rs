@@ -11,43 +11,59 @@
 //! # Ok::<(), ufo_core::Error>(())
 //! ```
 
+mod cells;
 mod columns;
 mod combiner;
 mod linear;
-mod rule;
 mod run;
 mod task;
+mod wild;
+
+use std::path::Path;
 
 pub use run::Run;
 pub use task::Task;
 
-use self::rule::Rule;
+use self::combiner::Combiner;
+use self::linear::Linear;
 use crate::check;
 use crate::error::{Error, Result, require};
 use crate::kernels::buffer::zeros;
-use crate::state::{Reader, as_damage, ensure, open, seal};
+use crate::state::{Reader, as_damage, ensure, open, read_file, seal, write_atomically};
+
+#[derive(Clone, Debug)]
+enum Engine {
+    Linear(Linear),
+    Combiner(Box<Combiner>),
+}
 
 /// A regressor, a classifier or a forecast combiner. A refused call changes nothing.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Model {
     task: Task,
     dim: usize,
     rounds: u64,
     skipped_rows: u64,
     columns: Option<Vec<String>>,
-    rule: Box<dyn Rule>,
+    engine: Engine,
 }
 
 impl Model {
     /// An untrained model of `dim` features, or experts.
     pub fn new(task: Task, dim: usize) -> Result<Self> {
         task.check_settings(dim)?;
-        Ok(Self { task, dim, rounds: 0, skipped_rows: 0, columns: None, rule: task.rule(dim)? })
+        let engine = match task {
+            Task::ForecastCombiner { quantile } => {
+                Engine::Combiner(Box::new(Combiner::new(dim, quantile)?))
+            }
+            _ => Engine::Linear(Linear::new(&task.objectives(), dim)?),
+        };
+        Ok(Self { task, dim, rounds: 0, skipped_rows: 0, columns: None, engine })
     }
 
     /// What this model predicts.
-    pub fn task(&self) -> Task {
-        self.task
+    pub fn task(&self) -> &Task {
+        &self.task
     }
 
     /// The number of features, or experts.
@@ -60,33 +76,68 @@ impl Model {
         self.rounds
     }
 
-    /// How many of those rows it set aside as wild.
+    /// How many of those rows held a wild value.
     pub fn skipped_rows(&self) -> u64 {
         self.skipped_rows
     }
 
-    /// About how many bytes it holds.
+    /// About how many bytes it holds. With late labels, that includes old copies of its coefficients.
     pub fn memory(&self) -> usize {
-        (8.0 * self.task.footprint(self.dim)) as usize
+        let history = match &self.engine {
+            Engine::Linear(linear) => linear.history_memory(),
+            Engine::Combiner(combiner) => combiner.history_memory(),
+        };
+        let names = self.columns.iter().flatten().map(|name| size_of::<String>() + name.capacity());
+        size_of::<Self>()
+            + (8.0 * self.task.footprint(self.dim)) as usize
+            + history
+            + names.sum::<usize>()
     }
 
-    /// The prediction for one row. A classifier's is P(y = 1).
+    /// The prediction for one row. A classifier's is P(y = 1). A band needs [`predict_into`](Self::predict_into).
     #[inline]
     pub fn predict(&self, x: &[f64]) -> Result<f64> {
+        let mut prediction = [0.0];
+        self.predict_into(x, &mut prediction).map(|()| prediction[0])
+    }
+
+    /// Write each of the task's [`outputs`](Task::outputs) for one row.
+    #[inline]
+    pub fn predict_into(&self, x: &[f64], predictions: &mut [f64]) -> Result<()> {
         self.check_row(x)?;
-        check::representable("the prediction", self.rule.predict(x))
+        check::length("predictions", predictions, self.task.outputs())?;
+        match &self.engine {
+            Engine::Linear(linear) => linear.predict(x, predictions),
+            Engine::Combiner(combiner) => predictions[0] = combiner.predict(x),
+        }
+        predictions
+            .iter()
+            .try_for_each(|&each| check::representable("the prediction", each).map(drop))
     }
 
     /// Learn that the row `x` had the target `y`. A row of weight 0 is checked, and leaves no trace.
     #[inline]
     pub fn update(&mut self, x: &[f64], y: f64, weight: f64) -> Result<()> {
+        self.update_late(x, y, weight, 0)
+    }
+
+    /// As [`update`](Self::update), for a row that was predicted before the last `delay` rows were
+    /// learnt. The model then aims to predict that far ahead.
+    #[inline]
+    pub fn update_late(&mut self, x: &[f64], y: f64, weight: f64, delay: u64) -> Result<()> {
         self.check_row(x)?;
         self.task.check_target(y)?;
         check::nonnegative("weight", weight)?;
         if weight > 0.0 {
-            self.rule.check(x, y)?;
-            self.skipped_rows = self.skipped_rows.saturating_add(self.rule.learn(x, y, weight));
+            let wild = match &mut self.engine {
+                Engine::Linear(linear) => {
+                    Linear::check(x, y)?;
+                    linear.learn(x, y, weight, delay).into()
+                }
+                Engine::Combiner(combiner) => combiner.learn(x, y, weight, delay),
+            };
             self.rounds = self.rounds.saturating_add(1);
+            self.skipped_rows = self.skipped_rows.saturating_add(wild).min(self.rounds);
         }
         Ok(())
     }
@@ -97,15 +148,26 @@ impl Model {
         self.task.check_row("x", x)
     }
 
-    /// The coefficients and the intercept, in the user's units: of the logit, for a classifier.
-    /// A combiner's coefficients are its weights, and its intercept is 0.
-    pub fn coefficients(&self) -> Result<(Vec<f64>, f64)> {
-        let mut coefficients = zeros(self.dim)?;
-        let intercept = self.rule.coefficients(&mut coefficients);
-        for &value in coefficients.iter().chain([&intercept]) {
+    /// Each output's coefficients in turn, and their intercepts, in the user's units: of the logit,
+    /// for a classifier. A combiner's coefficients are its weights, and its intercept is 0.
+    pub fn coefficients(&self) -> Result<(Vec<f64>, Vec<f64>)> {
+        let mut coefficients = zeros(self.dim * self.task.outputs())?;
+        let line = |(output, row): (usize, &mut [f64])| match &self.engine {
+            Engine::Linear(linear) => linear.coefficients(output, row),
+            Engine::Combiner(combiner) => {
+                let total: f64 = combiner.weights().sum();
+                row.iter_mut()
+                    .zip(combiner.weights())
+                    .for_each(|(entry, weight)| *entry = weight / total);
+                0.0
+            }
+        };
+        let intercepts: Vec<f64> =
+            coefficients.chunks_mut(self.dim).enumerate().map(line).collect();
+        for &value in coefficients.iter().chain(&intercepts) {
             check::representable("a coefficient", value)?;
         }
-        Ok((coefficients, intercept))
+        Ok((coefficients, intercepts))
     }
 
     /// Add a last feature, which was 0 in all earlier rows. It needs a name if the others have one.
@@ -121,7 +183,12 @@ impl Model {
             name.unwrap_or_default()
         );
         self.task.check_settings(self.dim + 1)?;
-        self.rule.add_column()?;
+        let Engine::Linear(linear) = &mut self.engine else {
+            return Err(Error::invalid(
+                "a combiner cannot add an expert; start with spare ones, whose forecasts are NaN",
+            ));
+        };
+        linear.add_column()?;
         self.dim += 1;
         if let Some(columns) = &mut self.columns {
             columns.extend(name);
@@ -133,9 +200,12 @@ impl Model {
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
         seal(|out| {
             out.record(self.task.name(), 1, |out| {
-                out.put(&self.task.quantile())?;
+                out.put(&(self.task.quantiles(), self.task.is_band()))?;
                 out.put(&(self.dim, self.rounds, self.skipped_rows, &self.columns))?;
-                self.rule.save(out)
+                match &self.engine {
+                    Engine::Linear(linear) => linear.save(out),
+                    Engine::Combiner(combiner) => combiner.save(out),
+                }
             })
         })
     }
@@ -149,8 +219,13 @@ impl Model {
     }
 
     fn restore(name: &str, input: &mut Reader) -> Result<Self> {
-        let task = Task::named(name, input.take()?);
-        let task = task.ok_or_else(|| Error::Damaged(format!("a {name} has no quantile")))?;
+        let (quantiles, is_band): (Vec<f64>, bool) = input.take()?;
+        let task = match quantiles[..] {
+            _ if is_band => (name == "Regressor").then_some(Task::Band { quantiles }),
+            [] | [_] => Task::named(name, quantiles.first().copied()),
+            _ => None,
+        };
+        let task = task.ok_or_else(|| Error::Damaged(format!("no {name} has these quantiles")))?;
         let dim = input.take()?;
         input.could_fill(task.footprint(dim))?;
         let mut model = Self::new(task, dim).map_err(as_damage)?;
@@ -159,6 +234,20 @@ impl Model {
             model.columns().is_none_or(|names| names.len() == dim),
             "it has the wrong number of column names",
         )?;
-        model.rule.restore(input).map(|()| model)
+        match &mut model.engine {
+            Engine::Linear(linear) => linear.restore(input)?,
+            Engine::Combiner(combiner) => combiner.restore(input)?,
+        }
+        Ok(model)
+    }
+
+    /// Write its state to a file. A crash leaves the old file or the new one.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        write_atomically(path.as_ref(), &self.to_bytes()?)
+    }
+
+    /// The model that [`save`](Self::save) wrote.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        Self::from_bytes(&read_file(path.as_ref())?)
     }
 }

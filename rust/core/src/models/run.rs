@@ -12,8 +12,9 @@ pub struct Run<'a> {
     y: &'a [f64],
     weights: Option<&'a [f64]>,
     dim: usize,
+    outputs: usize,
     delay: usize,
-    /// Step t predicts row t and learns row t - delay, where those rows exist.
+    /// Step t predicts row t and learns row t - lag, where those rows exist.
     step: usize,
     predictions: Vec<f64>,
 }
@@ -21,7 +22,7 @@ pub struct Run<'a> {
 impl<'a> Run<'a> {
     /// Check the arguments of [`Model::run`], for a model of this task and dimension.
     pub fn new(
-        task: Task,
+        task: &Task,
         dim: usize,
         x: &'a [f64],
         y: &'a [f64],
@@ -39,21 +40,35 @@ impl<'a> Run<'a> {
                 })
                 .map_err(|error| error.at_row(t as u64))?;
         }
-        Ok(Self { x, y, weights, dim, delay: delay.min(rows), step: 0, predictions: zeros(rows)? })
+        let outputs = task.outputs();
+        Ok(Self {
+            x,
+            y,
+            weights,
+            dim,
+            outputs,
+            delay,
+            step: 0,
+            predictions: zeros(rows * outputs)?,
+        })
+    }
+
+    fn lag(&self) -> usize {
+        self.delay.min(self.y.len())
     }
 
     /// Whether every row has been learnt.
     pub fn is_done(&self) -> bool {
-        self.step == self.y.len() + self.delay
+        self.step == self.y.len() + self.lag()
     }
 
-    /// The predictions made so far.
+    /// The predictions made so far, row by row.
     pub fn into_predictions(mut self) -> Vec<f64> {
-        self.predictions.truncate(self.step);
+        self.predictions.truncate(self.step * self.outputs);
         self.predictions
     }
 
-    fn row(&self, t: usize) -> &[f64] {
+    fn row(&self, t: usize) -> &'a [f64] {
         &self.x[t * self.dim..][..self.dim]
     }
 }
@@ -61,11 +76,10 @@ impl<'a> Run<'a> {
 impl Model {
     /// The prediction for each row of a row-major matrix.
     pub fn predict_rows(&self, x: &[f64]) -> Result<Vec<f64>> {
-        let mut predictions = zeros(whole_rows("x", x, self.dim)?)?;
-        for (t, (prediction, row)) in
-            predictions.iter_mut().zip(x.chunks_exact(self.dim)).enumerate()
-        {
-            *prediction = self.predict(row).map_err(|error| error.at_row(t as u64))?;
+        let outputs = self.task.outputs();
+        let mut predictions = zeros(whole_rows("x", x, self.dim)? * outputs)?;
+        for (t, (out, row)) in (0..).zip(predictions.chunks_mut(outputs).zip(x.chunks(self.dim))) {
+            self.predict_into(row, out).map_err(|error| error.at_row(t))?;
         }
         Ok(predictions)
     }
@@ -80,7 +94,7 @@ impl Model {
         weights: Option<&[f64]>,
         delay: usize,
     ) -> Result<Vec<f64>> {
-        let mut run = Run::new(self.task, self.dim, x, y, weights, delay)?;
+        let mut run = Run::new(&self.task, self.dim, x, y, weights, delay)?;
         self.advance(&mut run, || true)?;
         Ok(run.into_predictions())
     }
@@ -88,14 +102,15 @@ impl Model {
     /// Play steps until `go_on` says to stop. Each predicts one row and learns one.
     pub fn advance(&mut self, run: &mut Run, mut go_on: impl FnMut() -> bool) -> Result<()> {
         let rows = run.y.len();
-        for t in run.step..rows + run.delay {
+        for t in run.step..rows + run.lag() {
             if t < rows {
-                run.predictions[t] =
-                    self.predict(run.row(t)).map_err(|error| error.at_row(t as u64))?;
+                let row = run.row(t);
+                self.predict_into(row, &mut run.predictions[t * run.outputs..][..run.outputs])
+                    .map_err(|error| error.at_row(t as u64))?;
             }
-            if let Some(late) = t.checked_sub(run.delay) {
+            if let Some(late) = t.checked_sub(run.lag()) {
                 let weight = run.weights.map_or(1.0, |weights| weights[late]);
-                self.update(run.row(late), run.y[late], weight)
+                self.update_late(run.row(late), run.y[late], weight, run.delay as u64)
                     .map_err(|error| error.at_row(late as u64))?;
             }
             run.step += 1;
@@ -125,11 +140,13 @@ mod tests {
         let x: Vec<f64> = (0..300).map(|i| f64::from(i * i % 17)).collect();
         let y: Vec<f64> = (0..100).map(|t| f64::from(t % 3 == 0)).collect();
         let quantile = None;
-        for task in
-            [Task::Regressor { quantile }, Task::Classifier, Task::ForecastCombiner { quantile }]
-        {
-            let [mut whole, mut sliced] = [0, 1].map(|_| Model::new(task, 3).unwrap());
-            let mut run = Run::new(task, 3, &x, &y, None, 10).unwrap();
+        for task in [
+            Task::Band { quantiles: vec![0.1, 0.9] },
+            Task::Classifier,
+            Task::ForecastCombiner { quantile },
+        ] {
+            let [mut whole, mut sliced] = [0, 1].map(|_| Model::new(task.clone(), 3).unwrap());
+            let mut run = Run::new(&task, 3, &x, &y, None, 10).unwrap();
             while !run.is_done() {
                 sliced.advance(&mut run, || false).unwrap();
                 sliced = Model::from_bytes(&sliced.to_bytes().unwrap()).unwrap();

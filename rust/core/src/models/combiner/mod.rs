@@ -2,142 +2,215 @@
 //!
 //! `docs/combiner.md` explains the rule, and `ufo_fast.reference.combiner` is its literal twin.
 
+mod experts;
 mod filters;
-mod scales;
 
-use self::filters::{Filters, Measurement};
-use self::scales::{Scales, Verdict};
-use super::rule::Rule;
-use crate::error::{Error, Result};
+use self::experts::{Experts, LEAST_SHARE, range};
+use self::filters::{Cell, FILTERS, Filters, Measurement};
+use super::cells;
+use super::wild::{BLOCK_ROWS, FENCE, RowWeights};
+use crate::error::Result;
 use crate::kernels::buffer::zeros;
+use crate::kernels::vector::hypot;
+use crate::mixing::{History, Mixer};
 use crate::state::{Reader, Writer};
 
-/// The forecast's slope in the weights is 1 / (the awake weight), up to this.
-const STEEPEST: f64 = 5.0;
+/// The noise is the root mean square of about this many errors, each cut at `OUTLIER` times the noise.
+const NOISE_ROWS: f64 = 32.0;
+const OUTLIER: f64 = 4.0;
+/// No row is taken to be more exact than this part of its width, which bounds the conditioning.
+const FINEST: f64 = 1e-4;
+/// Up to this many rows may themselves turn out to have been wild.
+const PROBATION: u64 = 3;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Combiner {
     quantile: Option<f64>,
-    scales: Scales,
+    experts: Experts,
+    row_weights: RowWeights,
+    noise: f64,
+    /// The rows in a run for which the awake experts have had to be topped up.
+    uncovered: u64,
     filters: Filters,
-    /// The filters' mixture, kept so that a prediction is O(n).
-    weights: Vec<f64>,
-    /// Workspace for one row.
-    slopes: Vec<f64>,
+    history: History<FILTERS>,
+    mixer: Mixer<FILTERS>,
+    /// Workspace: the forecasts with the wild ones asleep, then their slopes.
+    row: Vec<f64>,
 }
 
 impl Combiner {
     pub fn new(experts: usize, quantile: Option<f64>) -> Result<Self> {
-        let filters = Filters::new(experts)?;
-        let mut weights = zeros(experts)?;
-        filters.mix(&mut weights);
-        Ok(Self { quantile, scales: Scales::default(), filters, weights, slopes: zeros(experts)? })
+        Ok(Self {
+            quantile,
+            filters: Filters::new(experts)?,
+            experts: Experts::new(experts)?,
+            row_weights: RowWeights::default(),
+            noise: 0.0,
+            uncovered: 0,
+            history: History::default(),
+            mixer: Mixer::default(),
+            row: zeros(2 * experts)?,
+        })
     }
 
+    /// The numbers that it holds outside itself, without delays.
     pub fn footprint(experts: usize) -> f64 {
-        Filters::footprint(experts) + 2.0 * experts as f64
+        Filters::footprint(experts) + 4.0 * experts as f64
     }
 
-    /// The weighted mean of the awake experts' forecasts, and their total weight.
-    fn combine(&self, forecasts: &[f64], (low, high): (f64, f64)) -> (f64, f64) {
-        let awake =
-            || forecasts.iter().zip(&self.weights).filter(|(forecast, _)| !forecast.is_nan());
-        let (sum, share) = awake().fold((0.0, 0.0), |(sum, share), (forecast, weight)| {
-            (sum + weight * forecast, share + weight)
-        });
-        let mean = if share > 0.0 {
-            sum / share
-        } else {
-            let count = awake().count() as f64;
-            awake().map(|(forecast, _)| forecast / count).sum()
-        };
-        (mean.max(low).min(high), share) // Rounding must not leave the forecasts' range.
+    pub fn history_memory(&self) -> usize {
+        self.history.memory()
     }
 
-    fn learn_admitted(
+    /// Each expert's weight when all are awake.
+    pub fn weights(&self) -> impl Iterator<Item = f64> + Clone {
+        self.filters.points.iter().map(|cell| self.mixer.mix(cell))
+    }
+
+    pub fn predict(&self, forecasts: &[f64]) -> f64 {
+        let tame = self.experts.tamed(forecasts);
+        let ((low, high), (mean, _)) =
+            (range(tame.clone()), self.experts.combine(tame, self.weights()));
+        mean.clamp(low, high) // Rounding must not leave the forecasts' range.
+    }
+
+    /// Learn a row of positive weight. Returns how many rows it found to hold a wild value.
+    pub fn learn(&mut self, forecasts: &[f64], y: f64, weight: f64, delay: u64) -> u64 {
+        let (low, high) = range(forecasts.iter().copied());
+        let (width, mut wild) = (high.max(y) - low.min(y), 0);
+        if low == high || width.is_infinite() {
+            return u64::from(low < high); // Forecasts that agree say nothing about the weights.
+        }
+        let on_probation = self.row_weights.rows <= PROBATION;
+        let fence = if on_probation { FENCE * FENCE } else { FENCE };
+        if on_probation && self.experts.common > fence * width {
+            wild = self.restart();
+        }
+        let (least_miss, _) = range(forecasts.iter().map(|x| (x - y).abs()));
+        if self.experts.common > 0.0 && least_miss > fence * self.experts.common {
+            self.experts.common *= FENCE;
+            return 1;
+        }
+
+        let mut row = std::mem::take(&mut self.row);
+        let (tame, slopes) = row.split_at_mut(forecasts.len());
+        tame.copy_from_slice(forecasts);
+        let weight = self.row_weights.relative(weight);
+        wild += u64::from(self.experts.screen(tame, slopes, y, self.row_weights.rows));
+        self.learn_tame(tame, slopes, y, weight, delay);
+        self.experts.learn(tame, y, weight, self.row_weights.rows);
+        self.row = row;
+
+        if self.row_weights.ends_block() {
+            let sources = self.mixer.end_block(self.history.horizon());
+            self.filters.copy(&sources);
+            self.history.snapshots_mut().flatten().for_each(|cell| cells::copy(cell, &sources));
+        }
+        wild
+    }
+
+    /// Forget all rows, and return their number.
+    fn restart(&mut self) -> u64 {
+        self.filters.restart();
+        self.experts.restart();
+        (self.history, self.mixer, self.noise, self.uncovered) = Default::default();
+        std::mem::take(&mut self.row_weights).rows
+    }
+
+    fn learn_tame(
         &mut self,
         forecasts: &[f64],
-        range: (f64, f64),
+        slopes: &mut [f64],
         y: f64,
         weight: f64,
-        width: f64,
+        delay: u64,
     ) {
-        let (prediction, share) = self.combine(forecasts, range);
-        let (unit, precision) = self.scales.measure(y - prediction, weight, width);
+        let (prediction, share) = self.experts.combine(forecasts.iter().copied(), self.weights());
+        let (low, high) = range(forecasts.iter().copied().chain([y]));
+        let prediction = prediction.clamp(low, high);
+        let (error, width) = (y - prediction, high - low);
+        self.follow_noise(error.abs(), width, weight);
+        self.judge(forecasts, y, weight, delay);
+        self.uncovered = if share < LEAST_SHARE { self.uncovered.saturating_add(1) } else { 0 };
+        if self.uncovered as f64 > BLOCK_ROWS {
+            self.keep_top_ups(forecasts, slopes);
+        }
 
         // In units of the noise and about the prediction, where a sleeper's forecast is put.
-        let steepness = 1.0 / share.max(1.0 / STEEPEST);
-        for (slope, forecast) in self.slopes.iter_mut().zip(forecasts) {
-            *slope =
-                if forecast.is_nan() { 0.0 } else { (forecast - prediction) / unit * steepness };
+        let unit = self.noise.max(error.abs() / OUTLIER);
+        let steepness = 1.0 / share.max(LEAST_SHARE);
+        for (slope, x) in slopes.iter_mut().zip(forecasts) {
+            *slope = if x.is_nan() { 0.0 } else { (x - prediction) / unit * steepness };
         }
         // Weights sum to 1, so a common part says nothing. Left in, it would amplify rounding.
-        let common = self.slopes.iter().sum::<f64>() / forecasts.len() as f64;
-        self.slopes.iter_mut().for_each(|slope| *slope -= common);
-
-        let target = (y - prediction) / unit - common;
-        self.filters.learn(&Measurement {
+        let common = slopes.iter().sum::<f64>() / forecasts.len() as f64;
+        slopes.iter_mut().for_each(|slope| *slope -= common);
+        let news = Measurement {
             forecasts,
-            slopes: &self.slopes,
-            target,
-            precision,
+            slopes,
+            target: error / unit - common,
+            precision: weight.min((unit / width / FINEST).powi(2)),
             quantile: self.quantile,
-        });
-        self.filters.mix(&mut self.weights);
-    }
-}
-
-/// The lowest and the highest of the forecasts that are not NaN.
-fn range(forecasts: &[f64]) -> (f64, f64) {
-    forecasts.iter().fold((f64::MAX, f64::MIN), |(low, high), &forecast| {
-        (low.min(forecast), high.max(forecast))
-    })
-}
-
-impl Rule for Combiner {
-    fn predict(&self, forecasts: &[f64]) -> f64 {
-        self.combine(forecasts, range(forecasts)).0
-    }
-
-    fn learn(&mut self, forecasts: &[f64], y: f64, weight: f64) -> u64 {
-        let (low, high) = range(forecasts);
-        if low == high {
-            return 0; // Forecasts that agree say nothing about the weights.
-        }
-        let width = high.max(y) - low.min(y);
-        let set_aside = match self.scales.screen(width) {
-            Verdict::Wild => return 1,
-            Verdict::Tame => 0,
-            Verdict::EarlierWereWild(rows) => {
-                self.filters.restart();
-                self.filters.mix(&mut self.weights);
-                rows
-            }
         };
-        self.learn_admitted(forecasts, (low, high), y, weight, width);
-        set_aside
+        // The rows of one horizon count as one, both as time and as evidence of drift.
+        self.filters.learn(&news, weight / (1.0 + self.history.horizon()).powi(2));
     }
 
-    fn coefficients(&self, coefficients: &mut [f64]) -> f64 {
-        coefficients.copy_from_slice(&self.weights);
-        0.0
+    fn follow_noise(&mut self, error: f64, width: f64, weight: f64) {
+        let (rows, old) = (self.row_weights.rows as f64, self.noise);
+        let rate = (weight / rows.min(NOISE_ROWS * (1.0 + self.history.horizon()))).min(1.0);
+        let size = if old > 0.0 { error.min(OUTLIER * old) } else { error };
+        let noise = hypot((1.0 - rate).sqrt() * old, rate.sqrt() * size);
+        self.noise = noise.max(FINEST * width).clamp(f64::MIN_POSITIVE, f64::MAX);
+        self.mixer.rescale((old / self.noise).powi(if self.quantile.is_some() { 1 } else { 2 }));
     }
 
-    fn add_column(&mut self) -> Result<()> {
-        Err(Error::invalid(
-            "a combiner cannot add an expert; start with spare ones, whose forecasts are NaN",
-        ))
+    /// Teach the mixer, from what each filter served for this row `delay` rows ago.
+    fn judge(&mut self, forecasts: &[f64], y: f64, weight: f64, delay: u64) {
+        let Some(points) = self.history.advance(&self.filters.points, delay) else { return };
+        let errors: Cell = std::array::from_fn(|k| {
+            let weights = points.iter().map(|cell| cell[k]);
+            let error = y - self.experts.combine(forecasts.iter().copied(), weights).0;
+            (error / self.noise).clamp(-1.0 / FINEST, 1.0 / FINEST)
+        });
+        let loss = |error: f64| {
+            self.quantile.map_or(error * error, |level| (level * error).max((level - 1.0) * error))
+        };
+        let noise = loss(self.mixer.mix(&errors));
+        self.mixer.learn(&errors.map(loss), noise, weight, self.history.horizon());
     }
 
-    fn save(&self, out: &mut Writer) -> Result<()> {
-        self.scales.save(out)?;
-        self.filters.save(out)
+    /// The sleepers that hold the weight seem to be gone. The others need some, to learn with.
+    #[cold]
+    fn keep_top_ups(&mut self, forecasts: &[f64], top_ups: &mut [f64]) {
+        for k in 0..FILTERS {
+            let awake = self.filters.points.iter().zip(forecasts).filter(|(_, x)| !x.is_nan());
+            let gains = self
+                .experts
+                .top_up(forecasts.iter().copied(), awake.map(|(cell, _)| cell[k]).sum());
+            top_ups.iter_mut().zip(gains).for_each(|(top_up, gain)| *top_up = gain);
+            let total = 1.0 + top_ups.iter().sum::<f64>();
+            for (cell, top_up) in self.filters.points.iter_mut().zip(&*top_ups) {
+                cell[k] = (cell[k] + top_up) / total;
+            }
+        }
     }
 
-    fn restore(&mut self, input: &mut Reader) -> Result<()> {
-        self.scales.restore(input)?;
+    pub fn save(&self, out: &mut Writer) -> Result<()> {
+        out.put(&(self.uncovered, self.noise))?;
+        self.row_weights.save(out)?;
+        self.experts.save(out)?;
+        self.filters.save(out)?;
+        self.history.save(out)?;
+        self.mixer.save(out)
+    }
+
+    pub fn restore(&mut self, input: &mut Reader) -> Result<()> {
+        (self.uncovered, self.noise) = (input.take()?, input.number(0.0..=f64::MAX)?);
+        self.row_weights.restore(input)?;
+        self.experts.restore(input)?;
         self.filters.restore(input)?;
-        self.filters.mix(&mut self.weights);
-        Ok(())
+        self.history.restore(input, self.filters.points.len(), 2.0)?;
+        self.mixer.restore(input)
     }
 }

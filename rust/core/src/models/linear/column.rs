@@ -2,51 +2,86 @@
 
 use super::LARGEST;
 use crate::error::Result;
+use crate::models::wild::{BLOCK_ROWS, FENCE, MEMORY_ROWS};
 use crate::state::{Reader, Writer, ensure};
 
-// Thresholds are a little off round numbers, on which whole-numbered data would tie.
-const GROWTH: f64 = 1.5001;
-const FENCE: f64 = 8.0001;
-/// The fence for a lone row whose error is far beyond the noise.
-const INNER_FENCE: f64 = 0.5001;
+/// A column's values lie within this many units of its origin. Round numbers would tie.
+pub const REACH: f64 = 1.5001;
+/// A unit this many times a block's range is stale.
+pub const STALE: f64 = 50.001;
+/// A difference below this part of a size is rounding.
+pub const ROUNDING: f64 = 1e-13;
 /// A narrower range has no reciprocal to speak of, and counts as none.
-const NARROWEST: f64 = 1e-300;
-const AT_REST: f64 = 1.0001e-9;
+pub const NARROWEST: f64 = 1e-300;
 
-/// What a new value did to a column's unit.
-pub enum Unit {
-    Kept,
-    /// The column varied for the first time.
-    Set,
-    /// By this factor.
-    Grown(f64),
+/// The lowest and the highest of some values.
+#[derive(Clone, Copy, Debug)]
+pub struct Span {
+    pub low: f64,
+    pub high: f64,
 }
 
-/// Values are measured from the first one, in a unit that keeps up with their range.
+impl Span {
+    pub fn at(value: f64) -> Self {
+        Self { low: value, high: value }
+    }
+
+    #[inline(always)]
+    pub fn take(&mut self, value: f64) {
+        self.low = if value < self.low { value } else { self.low };
+        self.high = if value > self.high { value } else { self.high };
+    }
+
+    /// Rounding noise is no width.
+    #[inline(always)]
+    pub fn width(self) -> f64 {
+        let width = self.high - self.low;
+        if width > ROUNDING * self.high.abs() + NARROWEST { width } else { 0.0 }
+    }
+
+    pub fn restore(input: &mut Reader) -> Result<Self> {
+        let low = input.number(-LARGEST..=LARGEST)?;
+        Ok(Self { low, high: input.number(low..=LARGEST)? })
+    }
+}
+
+/// Values are measured from their recent mean, in a unit that follows their recent range.
 #[derive(Clone, Copy, Debug)]
 pub struct Column {
-    pub origin: f64,
-    low: f64,
-    high: f64,
-    last: f64,
+    origin: f64,
     /// 0 until the column varies, as is its reciprocal.
-    pub unit: f64,
+    unit: f64,
     pub per_unit: f64,
+    seen: Span,
+    /// The range that the coefficient's prior is stated for.
+    prior_range: f64,
     /// A value more than this many ranges beyond those seen is wild.
     fence: f64,
+    last: f64,
+    block: Span,
+    block_mean: f64,
 }
 
 impl Column {
     pub fn starting_at(value: f64) -> Self {
         Self {
             origin: value,
-            low: value,
-            high: value,
-            last: value,
             unit: 0.0,
             per_unit: 0.0,
+            seen: Span::at(value),
+            prior_range: 0.0,
             fence: FENCE,
+            last: value,
+            block: Span::at(value),
+            block_mean: value,
         }
+    }
+
+    /// Start again, but remember that a column now at rest has once been seen to move.
+    pub fn restart_at(&mut self, value: f64) {
+        let marked = self.block.width() == 0.0 && (self.varies() || self.fence > FENCE);
+        *self =
+            Self { fence: if marked { FENCE * FENCE } else { FENCE }, ..Self::starting_at(value) };
     }
 
     #[inline(always)]
@@ -59,85 +94,113 @@ impl Column {
         (value - self.origin) * self.per_unit
     }
 
-    /// Whether a value differs from the last one by more than rounding.
     #[inline(always)]
-    pub fn moves_to(&self, value: f64) -> bool {
-        (value - self.last).abs() > AT_REST * self.unit
+    pub fn last_standard(&self) -> f64 {
+        self.standard(self.last)
     }
 
-    /// Bring a value within `margin` ranges of those seen.
+    /// Whether a value is wild. If so, it is moved to the edge of those seen.
     #[inline(always)]
-    pub fn clip(&self, value: f64, margin: f64) -> f64 {
-        let reach = margin * (self.high - self.low);
-        value.max(self.low - reach).min(self.high + reach)
-    }
-
-    #[inline(always)]
-    pub fn has_seen(&self, value: f64) -> bool {
-        (self.low..=self.high).contains(&value)
-    }
-
-    /// Whether this value would be the column's first change.
-    pub fn wakes_at(&self, value: f64) -> bool {
-        !self.varies() && (value - self.origin).abs() > NARROWEST
-    }
-
-    /// Whether a value is wild. Each one moves the fence out, so a lasting change gets in.
-    #[inline(always)]
-    pub fn rejects(&mut self, value: f64, surprising: bool) -> bool {
-        if self.has_seen(value) {
-            if self.fence > FENCE && self.moves_to(value) {
-                self.fence = (self.fence / 2.0).max(FENCE);
-            }
-            return false;
-        }
-        let fence = if surprising && self.fence == FENCE { INNER_FENCE } else { self.fence };
-        let wild = self.varies() && self.clip(value, fence) != value && 2.0 * self.fence <= LARGEST;
+    pub fn tames(&mut self, value: &mut f64) -> bool {
+        let Span { low, high } = self.seen;
+        let margin = self.fence * (high - low);
+        let wild = (*value < low - margin || *value > high + margin)
+            && self.varies()
+            && FENCE * self.fence <= LARGEST;
         if wild {
-            self.fence *= 2.0;
+            (self.fence, *value) = (FENCE * self.fence, value.clamp(low, high));
         }
         wild
     }
 
-    /// Whether it wakes with a wild target for the second time. Its idle fence marks the first.
+    /// Whether it first varies with a wild target, for the second time. Its idle fence marks the first.
     pub fn explains(&mut self, value: f64) -> bool {
-        self.wakes_at(value) && std::mem::replace(&mut self.fence, 2.0 * FENCE) > FENCE
+        let mut seen = self.seen;
+        seen.take(value);
+        !self.varies()
+            && seen.width() > 0.0
+            && std::mem::replace(&mut self.fence, FENCE * FENCE) > FENCE
     }
 
-    /// Take a value into the range.
+    /// Take in a value, whose `share` in the block's mean is 1 if it is the block's first.
+    /// Returns whether it differs from the last.
     #[inline(always)]
-    pub fn take(&mut self, value: f64) -> Unit {
-        self.last = value;
-        if self.has_seen(value) {
-            return Unit::Kept;
+    pub fn take(&mut self, value: f64, share: f64) -> bool {
+        if share == 1.0 {
+            (self.block, self.block_mean) = (Span::at(value), value);
         }
-        (self.low, self.high) = (self.low.min(value), self.high.max(value));
-        if self.fits_its_unit() {
-            return Unit::Kept;
-        }
-        let (span, unit) = (self.high - self.low, self.unit);
-        (self.unit, self.per_unit, self.fence) = (span, 1.0 / span, FENCE);
-        if unit > 0.0 { Unit::Grown(span / unit) } else { Unit::Set }
+        self.seen.take(value);
+        self.block.take(value);
+        self.block_mean += (value - self.block_mean) * share;
+        (value - std::mem::replace(&mut self.last, value)).abs() > 1e-9 * self.unit
     }
 
-    fn fits_its_unit(&self) -> bool {
-        self.high - self.low <= (GROWTH * self.unit).max(NARROWEST)
+    #[inline(always)]
+    pub fn outgrew_its_prior(&self) -> bool {
+        self.seen.width() > REACH * self.prior_range
+    }
+
+    #[inline(always)]
+    pub fn outgrew_its_unit(&self) -> bool {
+        self.last_standard().abs() > REACH || self.outgrew_its_prior()
+    }
+
+    /// Fit the unit to the last value. Returns how many times it grew, or `None` if it had none.
+    pub fn grow(&mut self) -> Option<f64> {
+        if !self.varies() {
+            (self.prior_range, self.fence) = (self.seen.width(), FENCE);
+            self.set_unit(self.prior_range);
+            return None;
+        }
+        let unit = self.unit.max((self.last - self.origin).abs()).max(self.block.width());
+        Some(self.set_unit(unit))
+    }
+
+    fn set_unit(&mut self, unit: f64) -> f64 {
+        self.per_unit = 1.0 / unit;
+        unit / std::mem::replace(&mut self.unit, unit)
+    }
+
+    /// State the prior for the whole range. Returns the precision that this adds, in priors.
+    pub fn extend_prior(&mut self) -> f64 {
+        let old = std::mem::replace(&mut self.prior_range, self.seen.width());
+        self.fence = FENCE;
+        let added = (self.prior_range - old) * self.per_unit;
+        (added * ((self.prior_range + old) * self.per_unit)).min(1.0 / ROUNDING)
+    }
+
+    /// Move the origin to the block's mean. Returns that mean, as it was measured.
+    pub fn recentre(&mut self) -> f64 {
+        if !self.varies() {
+            return 0.0;
+        }
+        self.fence = (self.fence * (1.0 - BLOCK_ROWS / MEMORY_ROWS as f64)).max(FENCE);
+        let mean = self.block_mean.clamp(self.block.low, self.block.high);
+        let shift = self.standard(mean).clamp(-LARGEST, LARGEST);
+        self.origin = mean;
+        shift
+    }
+
+    /// Replace a stale unit by the block's range, and return their ratio.
+    pub fn shrink(&mut self) -> Option<f64> {
+        let width = self.block.width();
+        (width > 0.0 && STALE * width < self.unit).then(|| self.set_unit(width))
     }
 
     pub fn save(&self, out: &mut Writer) -> Result<()> {
-        out.numbers(&[self.low, self.high, self.origin, self.last, self.unit, self.fence])
+        out.numbers(&[self.seen.low, self.seen.high, self.block.low, self.block.high])?;
+        out.numbers(&[self.origin, self.last, self.block_mean])?;
+        out.numbers(&[self.unit, self.prior_range, self.fence])
     }
 
     pub fn restore(&mut self, input: &mut Reader) -> Result<()> {
-        self.low = input.number(-LARGEST..=LARGEST)?;
-        self.high = input.number(self.low..=LARGEST)?;
-        input.numbers([&mut self.origin, &mut self.last], self.low..=self.high)?;
-        self.unit = input.number(0.0..=self.high - self.low)?;
-        self.per_unit = if self.unit > NARROWEST { 1.0 / self.unit } else { 0.0 };
+        (self.seen, self.block) = (Span::restore(input)?, Span::restore(input)?);
+        input.numbers([&mut self.origin, &mut self.last], self.seen.low..=self.seen.high)?;
+        self.block_mean = input.number(-2.0 * LARGEST..=2.0 * LARGEST)?;
+        input.numbers([&mut self.unit, &mut self.prior_range], 0.0..=2.0 * LARGEST)?;
+        self.per_unit = if self.varies() { 1.0 / self.unit } else { 0.0 };
         self.fence = input.number(FENCE..=LARGEST)?;
-        ensure(
-            self.fits_its_unit() && (self.unit > NARROWEST || !self.varies()),
-            "a unit does not suit its range",
-        )
+        let sound = if self.varies() { self.unit > NARROWEST } else { self.prior_range == 0.0 };
+        ensure(sound, "a unit does not suit its range")
     }
 }

@@ -4,249 +4,218 @@
 //! v = z.Pz, in units of the noise. The target then sets a step and a gain: w += step Pz, and
 //! P -= gain Pz (Pz)'. Last, P's diagonal grows by the filter's drift.
 
-use std::iter::{once, repeat_n};
+use std::array::from_fn;
 
-use super::objective::{Beliefs, Lesson, Objective};
-use super::{FILTERS, NEGLIGIBLE, SAVED_LIMIT};
+use super::column::{REACH, ROUNDING};
+use super::objective::{Objective, Outcome};
+use super::{Cell, FILTERS, NEGLIGIBLE, SAVED_LIMIT, tidied};
 use crate::error::Result;
 use crate::kernels::bank::Bank;
-use crate::kernels::buffer::zeros;
 use crate::kernels::triangle::size;
-use crate::kernels::{Groups, Lanes, Mask, PerLane, Table, Vector, each_group};
+use crate::kernels::{Groups, Lanes, Mask, Vector, each_group};
+use crate::models::cells::{self, Entries, get, set};
 use crate::state::{Reader, Writer};
 
-/// A larger jump in a unit is treated as this one, beyond which the downdate would cancel.
-const LARGEST_GROWTH: f64 = 1e3;
+/// The variance of a coefficient of which nothing is known. A wider one would cancel.
+const WIDEST: f64 = 1e8;
 /// A filter whose m or Pz passes this size, or whose v is negative, is spoilt and starts again.
 /// That bounds what one row can add to the state, whatever rounding or a saved file did to it.
 const SOUND: f64 = 1e15;
-/// A filter that starts again after a change takes this many times its prior.
-const REOPENED: f64 = 10.0;
 
-#[derive(Debug)]
+/// All but the coefficients w, which the caller holds because it keeps old copies of them.
+#[derive(Clone, Debug)]
 pub struct Filters {
-    objective: Objective,
-    beliefs: Beliefs,
-    points: Table,
+    pub objective: Objective,
     covariances: Bank,
     /// A running mean that the objective keeps.
-    memory: PerLane,
-    /// Room for one filter's triangle.
-    spare: Vec<f64>,
+    pub spread: Cell,
+    /// The prior of the filter that each last copied, if any.
+    inherited: Cell,
 }
 
 impl Filters {
     pub fn new(objective: Objective, dim: usize) -> Result<Self> {
         let mut filters = Self {
             objective,
-            beliefs: objective.beliefs(),
-            points: Table::zeros(dim, FILTERS)?,
             covariances: Bank::new(dim, FILTERS)?,
-            memory: PerLane::filled(0.0),
-            spare: zeros(size(dim))?,
+            spread: [0.0; FILTERS],
+            inherited: [0.0; FILTERS],
         };
-        filters.restart();
+        filters.restart(&mut [], [true; FILTERS]);
         Ok(filters)
     }
 
-    pub fn footprint(dim: usize) -> f64 {
-        Bank::footprint(dim, FILTERS) + dim as f64 * (FILTERS as f64 + (dim as f64 + 1.0) / 2.0)
+    /// A filter that copies a wider one has seen its own prior proved wrong.
+    fn priors(&self) -> Cell {
+        from_fn(|k| self.objective.beliefs().prior[k].max(self.inherited[k]))
     }
 
-    pub fn restart(&mut self) {
-        each_group!(Groups::new(FILTERS), |lanes| self
-            .restart_unless(lanes, lanes.zero().below(lanes.zero())));
+    fn entries(&mut self) -> Entries<'_> {
+        Entries::of(&mut self.covariances, FILTERS)
     }
 
-    #[inline(always)]
-    fn restart_unless<L: Lanes>(&mut self, lanes: L, keep: <L::V as Vector>::Mask) {
-        lanes.outline(
-            #[inline(always)]
-            |lanes| {
-                let (points, entries) =
-                    (lanes.of_mut(&mut self.points), self.covariances.entries(lanes));
-                for cell in points.iter_mut().chain(entries.iter_mut()) {
-                    lanes.store(cell, keep.pick(lanes.load(cell), lanes.zero()));
-                }
-                for i in 0..points.len() {
-                    let prior = if i == 0 {
-                        lanes.splat(self.beliefs.intercept)
-                    } else {
-                        lanes.read(&self.beliefs.prior)
-                    };
-                    let diagonal = &mut entries[size(i) + i];
-                    lanes.store(diagonal, keep.pick(lanes.load(diagonal), prior));
-                }
-                let memory = keep.pick(lanes.read(&self.memory), lanes.zero());
-                lanes.write(&mut self.memory, memory);
-            },
-        );
-    }
-
-    /// Take over what filters of fewer coefficients have learnt. The rest stay as they are.
-    pub fn inherit(&mut self, narrower: &Self) -> Result<()> {
-        let matrices = narrower.covariances.matrices()?;
-        for lane in 0..FILTERS {
-            self.points.set_column(lane, narrower.points.column(lane));
-            self.covariances.set_matrix(lane, matrices.column(lane));
+    #[cold]
+    pub fn restart(&mut self, w: &mut [Cell], which: [bool; FILTERS]) {
+        let (beliefs, dim) = (self.objective.beliefs(), self.covariances.dim());
+        for k in (0..FILTERS).filter(|&k| which[k]) {
+            self.covariances.reset(k, beliefs.prior[k], 0.0);
+            *self.entries().at(k, 0, 0) = beliefs.intercept;
+            w.iter_mut().take(dim).for_each(|cell| cell[k] = 0.0);
+            (self.spread[k], self.inherited[k]) = (0.0, 0.0);
         }
-        self.memory = narrower.memory;
-        Ok(())
     }
 
-    /// `sum(trust * prediction)` for a row, given as its entries' positions and values.
-    #[inline(always)]
-    pub fn mix(&self, trust: &PerLane, row: impl Iterator<Item = (usize, f64)> + Clone) -> f64 {
-        let mut mixed = 0.0;
-        each_group!(Groups::new(FILTERS), |lanes| {
-            let points = lanes.of(&self.points);
-            let mut m = lanes.zero();
-            for (i, value) in row.clone() {
-                m = lanes.load(&points[i]).fma(lanes.splat(value), m);
-            }
-            mixed += (self.objective.serve(m, lanes.read(&self.memory)) * lanes.read(trust)).sum();
-        });
-        mixed
+    /// A copy with one more coefficient.
+    pub fn extended(&self) -> Result<Self> {
+        let mut covariances = Self::new(self.objective, self.covariances.dim() + 1)?.covariances;
+        let matrices = self.covariances.matrices()?;
+        (0..FILTERS).for_each(|k| covariances.set_matrix(k, matrices.column(k)));
+        Ok(Self { covariances, ..*self })
     }
 
     /// Each filter's m and v, leaving Pz in the bank.
     #[inline(always)]
-    fn look<L: Lanes>(&mut self, lanes: L, z: &[f64]) -> (L::V, L::V) {
+    fn look<L: Lanes>(&mut self, lanes: L, w: &mut [Cell], z: &[f64]) -> [L::V; 2] {
         loop {
             let v = self.covariances.multiply(lanes, z);
-            let (points, q) = (&lanes.of(&self.points)[..z.len()], self.covariances.product(lanes));
+            let (cells, q) = (&w[..z.len()], self.covariances.product(lanes));
             let m = lanes.sum_products(
                 z.len(),
                 #[inline(always)]
-                |i| (lanes.load(&points[i]), lanes.splat(z[i])),
+                |i| (get(lanes, &cells[i]), lanes.splat(z[i])),
             );
             let sound = m.fma(m, lanes.dot(q, q)).below(lanes.splat(SOUND * SOUND))
                 & !v.below(lanes.zero());
             if !(!sound).any() {
-                return (m, v);
+                return [m, v];
             }
-            // The prior is sound, as no entry of z is above 2 in size.
-            self.restart_unless(lanes, sound);
+            // The prior is sound, as no entry of z is above `REACH` in size.
+            let mut spoilt = [0.0; FILTERS];
+            set(lanes, &mut spoilt, sound.pick(lanes.zero(), lanes.splat(1.0)));
+            self.restart(w, spoilt.map(|flag| flag > 0.0));
         }
     }
 
     #[inline(always)]
-    fn advance<L: Lanes>(&mut self, lanes: L, step: L::V, gain: L::V) {
-        lanes.add_scaled(lanes.of_mut(&mut self.points), step, self.covariances.product(lanes));
+    fn advance<L: Lanes>(&mut self, lanes: L, w: &mut [Cell], [step, gain]: [L::V; 2]) {
+        for (cell, q) in w.iter_mut().zip(self.covariances.product(lanes)) {
+            let moved = step.fma(lanes.load(q), get(lanes, cell));
+            set(lanes, cell, moved);
+        }
         self.covariances.downdate(lanes, gain);
     }
 
-    /// Predict the row z, and learn it. Coefficient j then gains `shares[j]` of the drift.
+    /// Learn the row z, over which `time` passes. Coefficient j has `shares[j]` of the drift.
+    /// Returns each filter's error, over that error's standard deviation in units of the noise.
     #[inline(always)]
-    pub fn learn(&mut self, z: &[f64], shares: &[f64], lesson: Lesson, predictions: &mut PerLane) {
-        let objective = self.objective;
+    pub fn learn(
+        &mut self,
+        w: &mut [Cell],
+        (z, shares): (&[f64], &[f64]),
+        outcome: Outcome,
+        time: f64,
+        tail: f64,
+    ) -> Cell {
+        let (objective, mut errors) = (self.objective, [0.0; FILTERS]);
         each_group!(Groups::new(FILTERS), |lanes| {
-            let (m, v) = self.look(lanes, z);
-            let memory = lanes.read(&self.memory);
-            lanes.write(predictions, objective.serve(m, memory));
+            let [m, v] = self.look(lanes, w, z);
+            set(lanes, &mut errors, (m - outcome.y) / (v + 1.0).sqrt());
 
             // No downdate is waiting just now, so the diagonal is reached without another pass.
-            let (entries, drift) =
-                (self.covariances.entries(lanes), lanes.read(&self.beliefs.drift));
-            let level = lanes.load(&entries[0]) + lanes.read(&self.beliefs.level);
+            let (entries, beliefs) = (self.covariances.entries(lanes), objective.beliefs());
+            let level = lanes.load(&entries[0]) + get(lanes, &beliefs.level) * time;
             lanes.store(&mut entries[0], level);
+            let drift = get(lanes, &beliefs.drift) * time;
             for (i, &share) in (1..).zip(shares) {
                 let diagonal = &mut entries[size(i) + i];
                 lanes.store(diagonal, drift.fma(lanes.splat(share), lanes.load(diagonal)));
             }
 
-            let [step, gain, memory] = objective.learn(lanes, m, v, memory, lesson);
-            lanes.write(&mut self.memory, memory);
-            self.advance(lanes, step, gain);
+            let mut spread = get(lanes, &self.spread);
+            let update = objective.learn(lanes, [m, v], &mut spread, tail, outcome);
+            set(lanes, &mut self.spread, spread);
+            self.advance(lanes, w, update);
         });
+        errors
     }
 
-    /// Entry j varies for the first time. A filter that has copied another takes its own prior back,
-    /// for a coefficient `leap` times the usual size.
+    /// As much of a far value z in entry j as each filter follows, given its coefficients `w`.
+    /// That grows with the fourth power of their t statistics, so only a sure slope extrapolates.
     #[cold]
-    pub fn admit(&mut self, j: usize, leap: f64) {
-        each_group!(Groups::new(FILTERS), |lanes| {
-            let prior = lanes.read(&self.beliefs.prior) * leap.min(LARGEST_GROWTH).powi(2);
-            lanes.store(&mut self.covariances.entries(lanes)[size(j) + j], prior);
-        });
-    }
-
-    /// Move entry j to a larger unit, and add the precision that its prior now lacks.
-    #[cold]
-    pub fn widen(&mut self, j: usize, growth: f64) {
-        let growth = growth.min(LARGEST_GROWTH);
-        let mut spare = std::mem::take(&mut self.spare);
-        let axis = &mut spare[..self.points.rows()];
-        axis.fill(0.0);
-        axis[j] = 1.0;
-        each_group!(Groups::new(FILTERS), |lanes| {
-            let (m, v) = self.look(lanes, axis);
-            let gain = lanes.splat(1.0)
-                / (lanes.read(&self.beliefs.prior) * (1.0 / (growth * growth - 1.0)) + v);
-            self.advance(lanes, -gain * m, gain);
-
-            let growth = lanes.splat(growth);
-            lanes.scale(&mut lanes.of_mut(&mut self.points)[j..=j], growth);
-            let entries = self.covariances.entries(lanes);
-            lanes.scale(&mut entries[size(j)..size(j + 1)], growth);
-            for i in j..axis.len() {
-                lanes.scale(&mut entries[size(i) + j..][..1], growth);
-            }
-        });
-        self.spare = spare;
-    }
-
-    /// Move to a larger unit of the target.
-    pub fn shrink(&mut self, factor: f64) {
-        for lane in 0..FILTERS {
-            self.points.column_mut(lane).for_each(|value| *value *= factor);
-            self.memory[lane] *= factor;
-        }
-    }
-
-    /// Make one filter a copy of another, but for its beliefs.
-    pub fn copy(&mut self, from: usize, to: usize) {
-        self.spare.iter_mut().zip(self.points.column(from)).for_each(|(copy, value)| *copy = value);
-        self.points.set_column(to, self.spare.iter().copied());
-        for group in Groups::new(FILTERS)
-            .filter(|group| (group.first..group.first + group.width).contains(&from))
-        {
-            each_group!([group], |lanes| {
-                let entries: &[f64] = bytemuck::cast_slice(self.covariances.entries(lanes));
-                for (copy, cell) in self.spare.iter_mut().zip(entries.chunks_exact(group.width)) {
-                    *copy = cell[from - group.first];
-                }
+    pub fn followed(&self, j: usize, z: f64, w: &Cell, noise: f64) -> Cell {
+        let mut followed = [0.0; FILTERS];
+        // Beside a value this far out, all that the column has held is rounding.
+        if z.abs() * ROUNDING < 1.0 {
+            each_group!(Groups::new(FILTERS), |lanes| {
+                let variance =
+                    (self.covariances.diagonal(lanes, j) * noise).max(lanes.splat(NEGLIGIBLE));
+                let quarter = get(lanes, w) * get(lanes, w) / (variance * 4.0);
+                let reach = quarter * quarter + REACH;
+                set(lanes, &mut followed, lanes.splat(z).max(-reach).min(reach));
             });
         }
-        self.covariances.set_matrix(to, self.spare.iter().copied());
-        self.memory[to] = self.memory[from];
+        followed
     }
 
-    /// Start one filter again, under a wider prior.
-    pub fn reopen(&mut self, k: usize) {
-        let (intercept, prior) = (self.beliefs.intercept, REOPENED * self.beliefs.prior[k]);
-        let rows = (1..self.points.rows()).flat_map(|i| repeat_n(0.0, i).chain([prior]));
-        self.covariances.set_matrix(k, once(intercept).chain(rows));
-        self.points.column_mut(k).for_each(|value| *value = 0.0);
+    /// Entry j varies for the first time. If the target has just leapt, it takes all the blame.
+    pub fn admit(&mut self, j: usize, blamed: bool) {
+        let (prior, mut entries) = (self.objective.beliefs().prior, self.entries());
+        (0..FILTERS).for_each(|k| *entries.at(k, j, j) = if blamed { WIDEST } else { prior[k] });
     }
 
-    /// Drop the covariances that have decayed to nothing, before they turn subnormal and slow.
-    pub fn drop_negligible(&mut self) {
-        each_group!(Groups::new(FILTERS), |lanes| for cell in self.covariances.entries(lanes) {
-            let entry = lanes.load(cell);
-            lanes.store(cell, entry.abs().above(lanes.splat(NEGLIGIBLE)).pick(entry, lanes.zero()));
+    /// Entry j's unit grows this many times. Returns the factors for its coefficients, which are
+    /// smaller where a filter knows too little to carry its guess that far.
+    pub fn rescale(&mut self, j: usize, growth: f64) -> Cell {
+        let (dim, mut entries) = (self.covariances.dim(), self.entries());
+        from_fn(|k| {
+            let factor =
+                growth.min((WIDEST / *entries.at(k, j, j)).sqrt().max(1.0)).min(SAVED_LIMIT);
+            for i in (0..dim).chain([j]) {
+                *entries.at(k, i, j) = tidied(*entries.at(k, i, j) * factor);
+            }
+            factor
+        })
+    }
+
+    /// Learn, as surely as this many priors would say it, that the coefficient on `axis` is 0.
+    pub fn tighten(&mut self, w: &mut [Cell], axis: &[f64], priors: f64) {
+        each_group!(Groups::new(FILTERS), |lanes| {
+            let [m, v] = self.look(lanes, w, axis);
+            let variance = get(lanes, &self.priors()) * (1.0 / priors);
+            let gain = lanes.splat(1.0) / (variance + v);
+            self.advance(lanes, w, [-gain * m, gain]);
         });
+    }
+
+    /// The intercept becomes itself plus `shifts . w`. The first shift is 0.
+    pub fn recentre(&mut self, shifts: &[f64]) {
+        each_group!(Groups::new(FILTERS), |lanes| {
+            let variance = self.covariances.multiply(lanes, shifts);
+            for i in 0..shifts.len() {
+                let q = lanes.load(&self.covariances.product(lanes)[i]);
+                let entry = &mut self.covariances.entries(lanes)[size(i)];
+                lanes.store(entry, lanes.load(entry) + if i == 0 { q + q + variance } else { q });
+            }
+            for entry in bytemuck::cast_slice_mut(self.covariances.entries(lanes)) {
+                *entry = tidied(*entry);
+            }
+        });
+    }
+
+    pub fn copy(&mut self, sources: &[usize; FILTERS]) {
+        self.entries().copy(sources);
+        cells::copy(&mut self.spread, sources);
+        self.inherited = self.priors();
+        cells::copy(&mut self.inherited, sources);
     }
 
     pub fn save(&self, out: &mut Writer) -> Result<()> {
-        out.table(&self.points)?;
         out.table(&self.covariances.matrices()?)?;
-        out.numbers(&self.memory[..FILTERS])
+        out.numbers([self.spread, self.inherited].as_flattened())
     }
 
     pub fn restore(&mut self, input: &mut Reader) -> Result<()> {
-        input.table(&mut self.points, -SAVED_LIMIT..=SAVED_LIMIT)?;
-        input.bank(&mut self.covariances, SAVED_LIMIT)?;
-        input.numbers(&mut self.memory[..FILTERS], 0.0..=SAVED_LIMIT)
+        input.table(self.covariances.overwrite(), -SAVED_LIMIT..=SAVED_LIMIT)?;
+        input.numbers(self.spread.iter_mut().chain(&mut self.inherited), 0.0..=SAVED_LIMIT)
     }
 }

@@ -1,199 +1,300 @@
-//! The regressor and the classifier: a leading panel of Kalman filters, and sometimes an understudy.
+//! The regressor and the classifier: rows are standardised, filtered, mixed and turned into outputs.
 //!
-//! Filters follow drift, but cannot forget an origin or a unit that a wild value has set. So a fresh
-//! panel is tried from time to time, and takes over if it proves better.
+//! `docs/models.md` explains the method, and `ufo_fast.reference.linear` is its literal twin.
 
 mod column;
-mod echoes;
 mod filters;
 mod objective;
-mod panel;
+mod offsets;
+mod output;
+mod target;
 
-use self::objective::{Objective, sigmoid};
-use self::panel::Panel;
-use super::Task;
-use super::rule::Rule;
+pub use self::objective::Objective;
+
+use self::column::Column;
+use self::objective::{Outcome, sigmoid};
+use self::output::Output;
+use self::target::Target;
+use super::wild::RowWeights;
 use crate::error::{Error, Result};
-use crate::kernels::buffer::zeros;
+use crate::kernels::buffer::{reserve, zeros};
 use crate::kernels::lanes::One;
 use crate::state::{Reader, Writer};
 
 const FILTERS: usize = 8;
+/// One number for each filter.
+type Cell = [f64; FILTERS];
+
 /// The difference of two larger values could leave `f64`.
 const LARGEST: f64 = 1e300;
-/// In a panel's own units, a smaller number is as good as 0.
+/// In the filters' own units, a smaller number is as good as 0.
 const NEGLIGIBLE: f64 = 1e-100;
-/// No number in a panel's own units is larger. What one row adds to this is lost in rounding.
+/// No number in those units is larger. What one row adds to this is lost in rounding.
 const SAVED_LIMIT: f64 = 1e100;
 /// The logit is cut here, so that neither label is ruled out.
 const SUREST: f64 = 35.0;
+/// The fences need this many rows to know the ranges.
+const UNFENCED_ROWS: u64 = 16;
+/// Following a range with its prior costs as much as a row. A row does a few, or this much work.
+const PRIOR_WORK: usize = 1 << 17;
 
-// A trial starts after each of the first blocks, then now and again, and whenever the loss jumps.
-const FIRST_BLOCKS: u64 = 3;
-const ROUTINE_BLOCKS: u64 = 8;
-const ALARM: f64 = 1.5001;
-/// A jump this large ends a trial, since the understudy too has rows from before the change.
-const UPHEAVAL: f64 = 3.0001;
-// The understudy's lead, in units of its noise: the most that one row adds, and what it needs to
-// stay on and to take over.
-const BEST_ROW: f64 = 2.0;
-const PROMISING: f64 = 6.0001;
-const CONVINCING: f64 = 24.0001;
-/// An old lead fades with each block, so that it cannot hold up the next trial for ever.
-const KEPT_LEAD: f64 = 0.9;
-/// It also stays while it measures a column in a unit this many times finer than the leader's.
-const FINER: f64 = 30.001;
+/// Keep a number within the saved limit, and drop one that would turn subnormal and slow.
+#[inline(always)]
+fn tidied(value: f64) -> f64 {
+    if value.abs() > NEGLIGIBLE { value.clamp(-SAVED_LIMIT, SAVED_LIMIT) } else { 0.0 }
+}
 
-#[derive(Debug)]
-pub(crate) struct Linear {
-    objective: Objective,
-    leader: Panel,
-    understudy: Panel,
-    on_trial: bool,
-    lead: f64,
+#[derive(Clone, Debug)]
+pub struct Linear {
+    has_labels: bool,
+    columns: Vec<Column>,
+    target: Target,
+    outputs: Vec<Output>,
+    row_weights: RowWeights,
     blocks: u64,
-    block_rows: usize,
-    last_block_loss: f64,
-    /// The row being learnt, with its wild values tamed.
+    block_rows: u64,
+    /// Workspace: 1 and the row's entries, then each column's share of the drift.
     row: Vec<f64>,
 }
 
 impl Linear {
-    pub fn new(task: Task, features: usize) -> Result<Self> {
-        let objective = match task {
-            Task::Classifier => Objective::Logistic,
-            _ => task.quantile().map_or(Objective::Mean, Objective::Quantile),
-        };
+    pub fn new(objectives: &[Objective], features: usize) -> Result<Self> {
+        let (mut columns, mut outputs) = (Vec::new(), Vec::with_capacity(objectives.len()));
+        reserve(&mut columns, features)?;
+        columns.resize(features, Column::starting_at(0.0));
+        columns.shrink_to_fit();
+        for &objective in objectives {
+            outputs.push(Output::new(objective, features)?);
+        }
+        let has_labels = objectives.contains(&Objective::Logistic);
         Ok(Self {
-            objective,
-            leader: Panel::new(objective, features)?,
-            understudy: Panel::new(objective, features)?,
-            on_trial: false,
-            lead: 0.0,
+            has_labels,
+            columns,
+            target: if has_labels { Target::AS_GIVEN } else { Target::starting_at(0.0) },
+            outputs,
+            row_weights: RowWeights::default(),
             blocks: 0,
             block_rows: 0,
-            last_block_loss: 0.0,
-            row: zeros(features)?,
+            row: zeros(2 * features + 1)?,
         })
     }
 
-    /// The numbers that a model of this many features holds.
-    pub fn footprint(features: usize) -> f64 {
-        2.0 * Panel::footprint(features) + features as f64 + (size_of::<Self>() / 8) as f64
+    /// The numbers that it holds outside itself, without delays.
+    pub fn footprint(outputs: usize, features: usize) -> f64 {
+        outputs as f64 * Output::footprint(features)
+            + features as f64 * (size_of::<Column>() / 8 + 2) as f64
     }
 
-    /// A label is bounded, and a rare class may be wild by nature. So a classifier learns every row.
-    fn skips(&self, wild: bool) -> bool {
-        wild && self.objective != Objective::Logistic
+    pub fn history_memory(&self) -> usize {
+        self.outputs.iter().map(Output::history_memory).sum()
     }
 
-    fn try_understudy(&mut self, y: f64, weight: f64, to_beat: f64) {
-        let wild = self.understudy.screen(&mut self.row, y);
-        if self.skips(wild) {
-            return;
-        }
-        let panel = &mut self.understudy;
-        let (prediction, weight) = panel.learn(&self.row, y, weight);
-        // A run of equal targets proves nothing.
-        if panel.target.varies() {
-            let loss = |p| {
-                self.objective.loss(
-                    One,
-                    panel.in_own_units(p).clamp(-1e9, 1e9),
-                    panel.in_own_units(y),
-                )
+    /// Write each output: a mean, P(y = 1), or quantiles, which are sorted so as never to cross.
+    #[inline]
+    pub fn predict(&self, x: &[f64], predictions: &mut [f64]) {
+        for (prediction, output) in predictions.iter_mut().zip(&self.outputs) {
+            let own = output.predict(&self.columns, x);
+            *prediction = if self.has_labels {
+                sigmoid(One, own.clamp(-SUREST, SUREST))
+            } else {
+                self.target.in_user_units(own)
             };
-            let gain = weight * (loss(to_beat) - loss(prediction)) / panel.loss_unit();
-            self.lead = (self.lead + gain.clamp(-BEST_ROW, BEST_ROW)).max(0.0);
+        }
+        predictions.sort_unstable_by(f64::total_cmp);
+    }
+
+    /// Refuse a row that [`learn`](Self::learn) could not take without overflow.
+    #[inline]
+    pub fn check(x: &[f64], y: f64) -> Result<()> {
+        if x.iter().fold(y.abs() <= LARGEST, |all, value| all & (value.abs() <= LARGEST)) {
+            return Ok(());
+        }
+        Err(match x.iter().position(|value| value.abs() > LARGEST) {
+            Some(j) => {
+                Error::overflow("x, which must be at most 1e300 in size,").got(x[j]).at_column(j)
+            }
+            None => Error::overflow("y, which must be at most 1e300 in size,").got(y),
+        })
+    }
+
+    /// Learn a row of positive weight. Returns whether it held a wild value.
+    pub fn learn(&mut self, x: &[f64], y: f64, weight: f64, delay: u64) -> bool {
+        if self.row_weights.rows == 0 {
+            self.start_at(x, y);
+        }
+        let fenced = self.row_weights.rows >= UNFENCED_ROWS;
+        let (tame, mut wild) = (&mut self.row[1..=x.len()], false);
+        tame.copy_from_slice(x);
+        if fenced {
+            self.columns.iter_mut().zip(&mut *tame).for_each(|(column, x)| wild |= column.tames(x));
+        }
+        // A label is bounded, and a rare class may be wild by nature. So a classifier learns every row.
+        let mut leapt = false;
+        if !self.has_labels {
+            let Some(is_record) = (!wild).then(|| self.take_target(x, y)).flatten() else {
+                return true;
+            };
+            leapt = fenced && is_record;
+        }
+        let relative = self.row_weights.relative(weight);
+        let outcome =
+            Outcome { y: self.target.standard(y), weight: relative, rows: self.row_weights.rows };
+        for output in &mut self.outputs {
+            output.judge(&self.columns, &self.row[1..], outcome, delay);
+        }
+        self.standardise(leapt);
+        for output in &mut self.outputs {
+            output.learn(self.row.split_at(x.len() + 1), outcome);
+        }
+        if self.row_weights.ends_block() {
+            (self.blocks, self.block_rows) = (self.blocks.saturating_add(1), 0);
+            // No fence guards the first rows. If one of their targets was wild, all is spoilt.
+            if self.blocks == 2 && self.target.is_stale() {
+                self.outputs.iter_mut().for_each(Output::restart);
+                self.row_weights = RowWeights::default();
+                return self.learn(x, y, weight, delay);
+            }
+            self.end_block();
+        }
+        wild
+    }
+
+    #[cold]
+    fn start_at(&mut self, x: &[f64], y: f64) {
+        self.columns.iter_mut().zip(x).for_each(|(column, &value)| column.restart_at(value));
+        (self.blocks, self.block_rows) = (0, 0);
+        if !self.has_labels {
+            self.target = Target::starting_at(y);
+        }
+    }
+
+    /// Take in a regressor's target, unless it is wild. Says whether its error is a record.
+    #[inline(always)]
+    fn take_target(&mut self, x: &[f64], y: f64) -> Option<bool> {
+        let middle = self.outputs[self.outputs.len() / 2].predict(&self.columns, x);
+        let (error, rows) = ((y - self.target.in_user_units(middle)).abs(), self.row_weights.rows);
+        if rows >= UNFENCED_ROWS && self.target.is_wild(error) {
+            // A wild target may be a rare event. Every column that first varies takes note of it.
+            let pairs = self.columns.iter_mut().zip(x);
+            if !pairs.fold(false, |any, (column, &value)| any | column.explains(value)) {
+                self.target.set_aside(error);
+                return None;
+            }
+        }
+        let is_record = self.target.is_record(error);
+        if let Some(factor) =
+            self.target.take(y, error, rows.saturating_add(1), self.block_rows == 0)
+        {
+            self.outputs.iter_mut().for_each(|output| output.rescale_target(factor));
+        }
+        Some(is_record)
+    }
+
+    /// Take the raw row in the workspace into the columns, and leave it there standardised.
+    #[inline(always)]
+    fn standardise(&mut self, leapt: bool) {
+        self.block_rows = self.block_rows.saturating_add(1);
+        let (z, shares) = self.row.split_at_mut(self.columns.len() + 1);
+        let (share, mut outgrown) = (1.0 / self.block_rows as f64, false);
+        for ((column, &value), moved) in self.columns.iter_mut().zip(&z[1..]).zip(&mut *shares) {
+            // A column at rest gains no variance, which would grow without limit.
+            *moved = f64::from(column.take(value, share));
+            outgrown |= column.outgrew_its_unit();
+        }
+        if outgrown {
+            Self::follow_ranges(&mut self.columns, &mut self.outputs, z, leapt);
+        }
+        let varying = self.columns.iter().filter(|column| column.varies()).count();
+        let each = 1.0 / varying.max(1) as f64;
+        z[0] = 1.0;
+        for ((column, z), share) in self.columns.iter().zip(&mut z[1..]).zip(shares) {
+            (*z, *share) = (column.last_standard(), *share * each * f64::from(column.varies()));
+        }
+    }
+
+    #[cold]
+    fn follow_ranges(
+        columns: &mut [Column],
+        outputs: &mut [Output],
+        axis: &mut [f64],
+        leapt: bool,
+    ) {
+        for (j, column) in (1..).zip(&mut *columns).filter(|(_, column)| column.outgrew_its_unit())
+        {
+            match column.grow() {
+                None => outputs.iter_mut().for_each(|output| output.admit(j, leapt)),
+                Some(1.0) => {}
+                Some(growth) => {
+                    outputs.iter_mut().for_each(|output| output.rescale_column(j, growth))
+                }
+            }
+        }
+        let outgrown = (1..).zip(columns).filter(|(_, column)| column.outgrew_its_prior());
+        for (j, column) in outgrown.take((PRIOR_WORK / axis.len().pow(2)).max(2)) {
+            axis.fill(0.0);
+            axis[j] = 1.0;
+            let priors = column.extend_prior();
+            outputs.iter_mut().for_each(|output| output.tighten(axis, priors));
         }
     }
 
     #[cold]
     fn end_block(&mut self) {
-        self.blocks = self.blocks.saturating_add(1);
-        let rows = std::mem::take(&mut self.block_rows);
-        let loss = self.leader.block_loss;
-        let before = std::mem::replace(&mut self.last_block_loss, loss);
-        let alarm = self.blocks > 1 && loss > ALARM * before;
-        self.leader.end_block(rows, alarm);
-        if self.understudy.rows > 0 {
-            self.understudy.end_block(rows, false);
-            let mut pairs = self.understudy.columns.iter().zip(&self.leader.columns);
-            let finer =
-                pairs.any(|(ours, theirs)| ours.varies() && FINER * ours.unit < theirs.unit);
-            if self.lead > CONVINCING {
-                std::mem::swap(&mut self.leader, &mut self.understudy);
-            } else if loss <= UPHEAVAL * before && (self.lead > PROMISING || finer) {
-                self.lead *= KEPT_LEAD;
-                return;
+        let shifts = &mut self.row[..=self.columns.len()];
+        shifts[0] = 0.0;
+        self.columns
+            .iter_mut()
+            .zip(&mut shifts[1..])
+            .for_each(|(column, shift)| *shift = column.recentre());
+        self.outputs.iter_mut().for_each(|output| output.end_block(shifts));
+        for (j, column) in (1..).zip(&mut self.columns) {
+            if let Some(factor) = column.shrink() {
+                self.outputs.iter_mut().for_each(|output| output.rescale_column(j, factor));
             }
         }
-        (self.understudy.rows, self.lead) = (0, 0.0);
-        let routine = self.blocks <= FIRST_BLOCKS || self.blocks.is_multiple_of(ROUTINE_BLOCKS);
-        self.on_trial = routine || alarm;
     }
-}
 
-impl Rule for Linear {
-    fn predict(&self, x: &[f64]) -> f64 {
-        let prediction = self.leader.predict(x);
-        if self.objective == Objective::Logistic {
-            sigmoid(One, prediction.clamp(-SUREST, SUREST))
-        } else {
-            prediction
+    /// Write one output's coefficients, in the user's units, and return its intercept.
+    pub fn coefficients(&self, output: usize, coefficients: &mut [f64]) -> f64 {
+        let output = &self.outputs[output];
+        let mut intercept = output.coefficient(0);
+        for ((j, column), coefficient) in (1..).zip(&self.columns).zip(coefficients) {
+            let standard = output.coefficient(j);
+            *coefficient = standard * (self.target.unit * column.per_unit);
+            intercept += standard * column.standard(0.0);
         }
+        self.target.in_user_units(intercept)
     }
 
-    fn check(&self, x: &[f64], y: f64) -> Result<()> {
-        if x.iter().fold(y.abs() <= LARGEST, |all, value| all & (value.abs() <= LARGEST)) {
-            return Ok(());
-        }
-        let got = x.iter().fold(y.abs(), |largest, value| largest.max(value.abs()));
-        Err(Error::too_large(format!("x and y must be at most {LARGEST:?} in size, got {got:?}")))
-    }
-
-    fn learn(&mut self, x: &[f64], y: f64, weight: f64) -> u64 {
-        self.row.copy_from_slice(x);
-        let wild = self.leader.screen(&mut self.row, y);
-        if !self.skips(wild) {
-            let (prediction, _) = self.leader.learn(&self.row, y, weight);
-            if self.on_trial {
-                self.try_understudy(y, weight, prediction);
-            }
-            self.block_rows = self.block_rows.saturating_add(1);
-            if self.block_rows >= 4 * (self.leader.varying + 8) {
-                self.end_block();
-            }
-        }
-        wild.into()
-    }
-
-    fn coefficients(&self, coefficients: &mut [f64]) -> f64 {
-        self.leader.coefficients(coefficients)
-    }
-
-    fn add_column(&mut self) -> Result<()> {
-        (self.leader, self.understudy, self.row) = (
-            self.leader.with_new_column()?,
-            self.understudy.with_new_column()?,
-            zeros(self.row.len() + 1)?,
-        );
+    /// Add a last column, which was 0 in all earlier rows. A failure changes nothing.
+    pub fn add_column(&mut self) -> Result<()> {
+        let mut outputs = Vec::with_capacity(self.outputs.len());
+        self.outputs
+            .iter()
+            .try_for_each(|output| output.extended().map(|copy| outputs.push(copy)))?;
+        (self.outputs, self.row) = (outputs, zeros(self.row.len() + 2)?);
+        self.columns.reserve_exact(1);
+        self.columns.push(Column::starting_at(0.0));
         Ok(())
     }
 
-    fn save(&self, out: &mut Writer) -> Result<()> {
-        let started = self.understudy.rows > 0;
-        out.put(&(self.blocks, self.block_rows, self.on_trial, started))?;
-        out.numbers(&[self.lead, self.last_block_loss])?;
-        self.leader.save(out)?;
-        if started { self.understudy.save(out) } else { Ok(()) }
+    pub fn save(&self, out: &mut Writer) -> Result<()> {
+        out.put(&(self.blocks, self.block_rows))?;
+        self.row_weights.save(out)?;
+        self.columns.iter().try_for_each(|column| column.save(out))?;
+        if !self.has_labels {
+            self.target.save(out)?;
+        }
+        self.outputs.iter().try_for_each(|output| output.save(out))
     }
 
-    fn restore(&mut self, input: &mut Reader) -> Result<()> {
-        let started;
-        (self.blocks, self.block_rows, self.on_trial, started) = input.take()?;
-        input.numbers([&mut self.lead, &mut self.last_block_loss], 0.0..=SAVED_LIMIT)?;
-        self.leader.restore(input)?;
-        if started { self.understudy.restore(input) } else { Ok(()) }
+    pub fn restore(&mut self, input: &mut Reader) -> Result<()> {
+        (self.blocks, self.block_rows) = input.take()?;
+        self.row_weights.restore(input)?;
+        self.columns.iter_mut().try_for_each(|column| column.restore(input))?;
+        if !self.has_labels {
+            self.target.restore(input)?;
+        }
+        self.outputs.iter_mut().try_for_each(|output| output.restore(input))
     }
 }

@@ -2,44 +2,47 @@
 
 use std::f64::consts::PI;
 
-use super::{FILTERS, NEGLIGIBLE};
+use super::{Cell, NEGLIGIBLE};
 use crate::kernels::exp::exp;
-use crate::kernels::{Lanes, Mask, PerLane, Vector};
+use crate::kernels::{Lanes, Mask, Vector};
+use crate::models::cells::get;
+
+/// An unsure classifier tones its logit down by this much for each unit of its variance.
+const DAMPING: f64 = 0.08;
+/// Rows in the running mean of a quantile's absolute error.
+pub const ERROR_ROWS: f64 = 32.0;
+/// One error enters that mean as at most this many times it.
+pub const ERROR_GROWTH: f64 = 4.0;
+/// A smaller error, in the target's unit, is on neither side of a quantile.
+pub const TIE: f64 = 1e-12;
+/// The nimblest filter takes any error at its full size, so that it finds a quantile that has leapt.
+const UNLIMITED: Cell = [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1e30];
 
 /// The variances that tell the filters apart, from the steadiest filter to the nimblest.
-#[derive(Clone, Copy, Debug)]
+#[derive(Debug)]
 pub struct Beliefs {
     /// Of the intercept, at first.
     pub intercept: f64,
     /// Of each coefficient, at first.
-    pub prior: PerLane,
+    pub prior: Cell,
     /// Added by each row, and shared among the coefficients.
-    pub drift: PerLane,
+    pub drift: Cell,
     /// Added by each row to the intercept.
-    pub level: PerLane,
+    pub level: Cell,
 }
 
-/// Prior, drift and level.
-const FOR_NUMBERS: [[f64; 3]; FILTERS] = [
-    [0.1, 0.0, 0.0],
-    [0.4, 0.0, 0.0],
-    [4.0, 0.0, 0.0],
-    [1000.0, 1e-6, 1e-8],
-    [3.0, 1e-3, 1e-4],
-    [10.0, 0.03, 0.01],
-    [10.0, 1.0, 1.0],
-    [1e4, 0.03, 30.0],
-];
-const FOR_LABELS: [[f64; 3]; FILTERS] = [
-    [0.3, 0.0, 0.0],
-    [3.0, 0.0, 0.0],
-    [20.0, 0.0, 0.0],
-    [200.0, 1e-5, 1e-7],
-    [6.0, 1e-3, 1e-4],
-    [10.0, 0.01, 0.0015],
-    [1.5, 1e-3, 0.1],
-    [10.0, 1.0, 0.3],
-];
+static FOR_NUMBERS: Beliefs = Beliefs {
+    intercept: 1e4,
+    prior: [0.1, 0.4, 4.0, 1000.0, 3.0, 10.0, 10.0, 1e4],
+    drift: [0.0, 0.0, 0.0, 1e-6, 1e-3, 0.03, 1.0, 0.03],
+    level: [0.0, 0.0, 0.0, 1e-8, 1e-4, 0.01, 1.0, 30.0],
+};
+static FOR_LABELS: Beliefs = Beliefs {
+    intercept: 10.0,
+    prior: [0.3, 3.0, 20.0, 200.0, 6.0, 10.0, 1.5, 10.0],
+    drift: [0.0, 0.0, 0.0, 1e-5, 1e-3, 0.01, 1e-3, 10.0],
+    level: [0.0, 0.0, 0.0, 1e-7, 1e-4, 0.0015, 0.1, 0.3],
+};
 
 /// What a linear model predicts.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -52,34 +55,27 @@ pub enum Objective {
     Logistic,
 }
 
-/// One row's target, in the panel's unit.
+/// What came of one row.
 #[derive(Clone, Copy, Debug)]
-pub struct Lesson {
+pub struct Outcome {
+    /// In the target's unit.
     pub y: f64,
-    /// The row's weight over the mean weight.
+    /// Over the usual weight.
     pub weight: f64,
     /// The rows learnt, with this one.
     pub rows: u64,
 }
 
-impl Lesson {
-    /// This row's share in a running mean over about `window` rows.
-    #[inline(always)]
-    pub fn share(self, window: u32) -> f64 {
-        1.0 / f64::from(self.rows.min(window.into()) as u32)
-    }
+/// The share of the targets on a quantile's rarer side, and the sign of their errors.
+#[inline(always)]
+pub fn rarer_side(level: f64) -> (f64, f64) {
+    if level < 0.5 { (level.max(NEGLIGIBLE), -1.0) } else { (1.0 - level, 1.0) }
 }
 
 impl Objective {
-    pub(super) fn beliefs(self) -> Beliefs {
-        let (intercept, table) =
-            if self == Self::Logistic { (10.0, FOR_LABELS) } else { (1e4, FOR_NUMBERS) };
-        let [prior, drift, level] = [0, 1, 2].map(|field| {
-            let mut values = PerLane::filled(0.0);
-            values[..FILTERS].copy_from_slice(&table.map(|belief| belief[field]));
-            values
-        });
-        Beliefs { intercept, prior, drift, level }
+    #[inline(always)]
+    pub(super) fn beliefs(self) -> &'static Beliefs {
+        if self == Self::Logistic { &FOR_LABELS } else { &FOR_NUMBERS }
     }
 
     #[inline(always)]
@@ -92,45 +88,45 @@ impl Objective {
         }
     }
 
-    /// A filter's prediction, from its dot product `m`. An unsure classifier tones its logit down.
+    /// A filter's prediction, from its dot product `m`.
     #[inline(always)]
-    pub(super) fn serve<V: Vector>(self, m: V, memory: V) -> V {
-        if self == Self::Logistic { m / (memory * 0.08 + 1.0).sqrt() } else { m }
+    pub(super) fn serve<V: Vector>(self, m: V, spread: V) -> V {
+        if self == Self::Logistic { m / (spread * DAMPING + 1.0).sqrt() } else { m }
     }
 
-    /// The step, the gain and the new memory of a filter that predicted `m` with variance `v`.
+    /// The step and the gain of a filter that predicted `m` with variance `v`.
+    ///
+    /// `spread` is a running mean: of v for labels, and of the absolute error for a quantile, whose
+    /// errors on its rarer side are `tail` times as large.
     #[inline(always)]
     pub(super) fn learn<L: Lanes>(
         self,
         lanes: L,
-        m: L::V,
-        v: L::V,
-        memory: L::V,
-        lesson: Lesson,
-    ) -> [L::V; 3] {
-        let Lesson { y, weight, .. } = lesson;
-        let one = lanes.splat(1.0);
+        [m, v]: [L::V; 2],
+        spread: &mut L::V,
+        tail: f64,
+        Outcome { y, weight, rows }: Outcome,
+    ) -> [L::V; 2] {
+        let (zero, one) = (lanes.zero(), lanes.splat(1.0));
         // An exact fit would otherwise decay through the subnormal numbers.
         let error = lanes.splat(y) - m;
-        let error = error.abs().above(lanes.splat(NEGLIGIBLE)).pick(error, lanes.splat(NEGLIGIBLE));
+        let error = error.abs().above(lanes.splat(NEGLIGIBLE)).pick(error, zero);
+        let gain = lanes.splat(weight) / (v * weight + 1.0);
         match self {
-            Self::Mean => {
-                let gain = lanes.splat(weight) / (v * weight + 1.0);
-                [gain * error, gain, memory]
-            }
-            // A Newton step. The memory is the loss, which sets its length.
+            Self::Mean => [gain * error, gain],
+            // A Newton step, up to the target. An exponential tail has density its share over its mean.
             Self::Quantile(level) => {
-                let gain = lanes.splat(weight) / (v * weight + 1.0);
-                let memory =
-                    memory + (gain * self.loss(lanes, -error, 0.0) - memory) * lesson.share(100);
-                let length = memory * (4.0 * weight);
-                let short_of_target = error * weight / (v * weight + 0.05);
-                let step = short_of_target
-                    .max(length / lanes.splat(-level))
-                    .min(length / lanes.splat(1.0 - level));
-                [step, gain, memory]
+                let (unlimited, size) = (get(lanes, &UNLIMITED), error.abs() / (v + 1.0).sqrt());
+                let size =
+                    spread.above(zero).pick(size.min(*spread * ERROR_GROWTH + unlimited), size);
+                let share = (weight / (rows as f64 - 1.0).clamp(1.0, ERROR_ROWS)).min(1.0);
+                *spread += error.abs().above(lanes.splat(TIE)).pick((size - *spread) * share, zero);
+                let length = *spread * (2.0 * weight * tail / rarer_side(level).0);
+                let step =
+                    (error / (v + NEGLIGIBLE)).min(length * level).max(length * (level - 1.0));
+                [step, gain]
             }
-            // Moment matching, with P(y = 1) = sigmoid(m / sqrt(1 + pi v / 8)). The memory is v.
+            // Moment matching, with P(y = 1) = sigmoid(m / sqrt(1 + pi v / 8)).
             Self::Logistic => {
                 let squared_slope = one / (v * (PI / 8.0) + 1.0);
                 let slope = squared_slope.sqrt();
@@ -139,8 +135,8 @@ impl Objective {
                 // A heavy row meets the loss's greatest curvature, so that it cannot overshoot.
                 let brake = v * squared_slope * ((weight - 1.0).max(0.0) / 4.0) + 1.0;
                 let step = slope * (lanes.splat(y) - p) * weight / brake;
-                let gain = curvature * weight / (curvature * v * (weight - 1.0) + 1.0);
-                [step, gain, memory + (v - memory) * lesson.share(4)]
+                *spread += (v - *spread) * (weight.min(1.0) / rows.min(4) as f64);
+                [step, curvature * weight / (curvature * v * (weight - 1.0) + 1.0)]
             }
         }
     }

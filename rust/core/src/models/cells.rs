@@ -1,0 +1,55 @@
+//! Filters sit side by side in vector lanes. A cell holds one number for each of them.
+
+use crate::kernels::bank::Bank;
+use crate::kernels::triangle::size;
+use crate::kernels::{Groups, Lanes, each_group};
+
+#[inline(always)]
+pub fn get<L: Lanes>(lanes: L, cell: &[f64]) -> L::V {
+    lanes.load(&lanes.cells(&cell[lanes.first()..][..L::WIDTH])[0])
+}
+
+#[inline(always)]
+pub fn set<L: Lanes>(lanes: L, cell: &mut [f64], value: L::V) {
+    lanes.store(&mut lanes.cells_mut(&mut cell[lanes.first()..][..L::WIDTH])[0], value);
+}
+
+/// Make each filter's number a copy of its source's.
+pub fn copy<const N: usize>(cell: &mut [f64; N], sources: &[usize; N]) {
+    *cell = sources.map(|source| cell[source]);
+}
+
+/// The entries of a bank of four or eight matrices, one at a time, for work that is seldom done.
+pub struct Entries<'a> {
+    pub numbers: &'a mut [f64],
+    count: usize,
+    width: usize,
+}
+
+impl<'a> Entries<'a> {
+    pub fn of(bank: &'a mut Bank, filters: usize) -> Self {
+        let groups = Groups::new(filters);
+        each_group!(groups, |lanes| _ = bank.entries(lanes));
+        let (count, width) = (size(bank.dim()), filters / groups.count());
+        Self { numbers: bank.overwrite().onwards_mut(0), count, width }
+    }
+
+    fn place(&self, filter: usize, entry: usize) -> usize {
+        let first = filter & !(self.width - 1);
+        first * self.count + entry * self.width + filter - first
+    }
+
+    pub fn at(&mut self, filter: usize, i: usize, j: usize) -> &mut f64 {
+        let place = self.place(filter, size(i.max(j)) + i.min(j));
+        &mut self.numbers[place]
+    }
+
+    /// Make each filter's matrix a copy of its source's. A source is its own source.
+    pub fn copy(&mut self, sources: &[usize]) {
+        for (filter, &source) in sources.iter().enumerate().filter(|&(k, &source)| k != source) {
+            for entry in 0..self.count {
+                self.numbers[self.place(filter, entry)] = self.numbers[self.place(source, entry)];
+            }
+        }
+    }
+}
