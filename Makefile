@@ -11,7 +11,7 @@ demo: .venv/demo.group build
 	$(RUN) examples/demo.py
 
 test: .venv/test.group build
-	cargo test --release -p ufo-core
+	cargo test --release -p ufo-core -p ufo-example
 	$(RUN) -m pytest -q -n 2
 
 lint: .venv/test.group build
