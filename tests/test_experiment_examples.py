@@ -41,3 +41,9 @@ def test_long_run(example):
     variables = example("long_run.py", "--rounds", "1.5e5")
     assert variables["trace"].rounds == 150_000
     assert 0 < variables["regret"][-1] < 30
+
+
+def test_log_log_sweep(example):
+    auto, _, sogd, _ = example("log_log_sweep.py", "--rounds", "6e4")["rows"]
+    assert auto["ends"][-1] == 60_000 and 0 < auto["regret"][-1] < sogd["regret"][-1]
+    assert (pyplot.gca().get_xscale(), pyplot.gca().get_yscale()) == ("log", "log")

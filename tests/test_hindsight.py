@@ -213,11 +213,11 @@ def test_bad_arguments_are_named():
 
 
 @pytest.mark.parametrize("name", ["Linear", "Quadratic", "Squared", "Hinge", "LogWealth"])
-@pytest.mark.parametrize(("rows", "every"), [(3, 1), (60, 25), (1100, 1000)])
+@pytest.mark.parametrize(("rows", "every"), [(3, 1), (60, 25), (1100, 1000), (15, "log")])
 def test_regret_follows_its_definition(name, rows, every):
     losses, domain = problem(name, rows, l2=0.01), uf.Simplex(4)
     trace = uf.SOGD(domain).run(losses, every=every)
-    played, ends = np.cumsum(trace.losses), range(every, rows + every, every)
+    played, ends = np.cumsum(trace.losses), trace.ends
     best = uf.best_in_hindsight(losses, domain).action
     fixed = played - [total(losses[:end], best) for end in ends]
     running = played - [uf.best_in_hindsight(losses[:end], domain).total_loss for end in ends]
@@ -241,6 +241,13 @@ def test_a_generator_may_write_each_chunk_over_the_last(kind, every):
     trace = uf.SOGD(domain).run(chunks(), every=every)
     expected = uf.regret(trace, kind(source.X, source.y), domain)
     assert uf.regret(trace, chunks(), domain) == pytest.approx(expected, abs=1e-8)
+
+
+def test_a_stream_in_geometric_blocks_is_kept_at_first_and_then_summarised():
+    losses, domain = problem("Squared", 30_000), uf.Ball(4)
+    trace = uf.SOGD(domain).run(losses, every="log")
+    chunks = (losses[t : t + 777] for t in range(0, 30_000, 777))
+    assert uf.regret(trace, chunks, domain) == pytest.approx(uf.regret(trace, losses, domain))
 
 
 def test_regret_on_a_long_stream_of_squared_losses_keeps_no_rows():

@@ -58,3 +58,16 @@ def test_an_action_that_was_never_played_is_refused(at, message):
     with pytest.raises(ValueError, match=message):
         learner.update([1.0, 0.0], at=at)
     assert learner.to_bytes() == before
+
+
+@each_kind(lambda kind: kind.constrained)
+@pytest.mark.parametrize("delay", [1, 30, 1000])
+def test_a_delayed_run_is_that_loop_and_its_certificate_is_the_regret(kind, delay):
+    losses = uf.losses.Linear(make_gradients(delay + 100, 3))
+    for shape in SHAPES:
+        domain = make_domain(shape, 3)
+        ran, looped = kind.build(domain), kind.build(domain)
+        trace = ran.run([losses[:20], losses[20:]], delay=delay)
+        assert trace.total_loss == pytest.approx(play_late(looped, losses, delay))
+        assert ran.to_bytes() == looped.to_bytes()
+        assert ran.regret_bound() == pytest.approx(uf.regret(trace, losses, domain)[-1], rel=1e-9)

@@ -92,13 +92,107 @@ def test_what_is_not_a_learner_is_refused():
         uf.play("UFO", DistanceTo(1))
 
 
-def test_only_play_takes_losses_with_a_formula_of_their_own():
+def test_losses_with_a_formula_of_their_own_are_honoured():
     class Shifted(uf.losses.Linear):
         def value(self, t, x):
             return super().value(t, x) + 5
 
     domain, losses = uf.Ball(1), Shifted([[1.0]])
-    assert uf.play(uf.SOGD(domain), losses).total_loss == 5
-    with pytest.raises(TypeError, match="override value"):
-        uf.SOGD(domain).run(losses)
+    assert uf.SOGD(domain).run(losses).total_loss == 5
     assert uf.best_in_hindsight(losses, domain).total_loss == 4
+
+
+@pytest.mark.parametrize("delay", [0, 2])
+def test_run_takes_own_losses_among_built_in_ones(delay):
+    targets, domain = [0.3, -0.2, 0.9, 0.4, 0.1, 0.6], uf.Ball(1)
+    losses = uf.losses.Squared(np.ones((6, 1)), targets)
+    mixed, plain = uf.AutoUFO(domain), uf.AutoUFO(domain)
+    options = {"delay": delay, "every": 2, "record_weights": True}
+    trace = mixed.run([losses[:1], DistanceTo(*targets[1:4]), losses[4:]], **options)
+    expected = plain.run(losses, **options)
+    assert np.array_equal(trace.losses, expected.losses)
+    assert np.array_equal(trace.weights, expected.weights)
+    assert mixed.to_bytes() == plain.to_bytes()
+
+
+def test_regret_on_own_losses_refuses_others():
+    domain, losses = uf.Ball(1), DistanceTo(0.1, 0.5, 0.3)
+    trace = uf.SOGD(domain).run(losses)
+    for same in losses, uf.losses.Squared(np.ones((3, 1)), losses.targets):
+        assert uf.regret(trace, same, domain)[-1] == pytest.approx(trace.total_loss - 0.08)
+    with pytest.raises(ValueError, match="that the trace played"):
+        uf.regret(trace, DistanceTo(0.2, 0.4, 0.7), domain)
+
+
+@pytest.mark.parametrize("build", [InPlaceDescent, lambda: uf.SOGD(uf.Ball(1))])
+@pytest.mark.parametrize("delay", [0, 5])
+@pytest.mark.parametrize(
+    ("method", "answer", "error"),
+    [
+        ("value", lambda: [1.0, 2.0], ValueError),
+        ("value", lambda: None, ValueError),
+        ("value", lambda: {}["key"], KeyError),
+        ("gradient", lambda: [1.0, 2.0], ValueError),
+        ("gradient", lambda: [np.inf], ValueError),
+        ("gradient", lambda: None, ValueError),
+        ("gradient", lambda: 1 / 0, ZeroDivisionError),
+    ],
+)
+def test_a_bad_answer_refuses_its_round(build, delay, method, answer, error):
+    losses, learner, expected = DistanceTo(4, 4), build(), build()
+    right = getattr(losses, method)
+    setattr(losses, method, lambda t, x: answer() if t else right(t, x))
+    with pytest.raises(error, match="row 2") as failure:
+        uf.play(learner, [DistanceTo(3), losses], delay=delay)
+    before = uf.play(expected, DistanceTo(3, 4), delay=delay)
+    assert failure.value.partial.losses.tolist() == before.losses.tolist()
+    assert learner.predict() == expected.predict()
+
+
+def test_an_action_that_is_not_finite_refuses_its_round():
+    learner = InPlaceDescent()
+    learner.x[0] = np.nan
+    with pytest.raises(ValueError, match="row 0: the action must be finite"):
+        uf.play(learner, DistanceTo(1))
+
+
+def test_a_late_gradient_is_not_changed_by_losses_that_reuse_their_buffer():
+    class Reusing(DistanceTo):
+        buffer = np.zeros(1)
+
+        def gradient(self, t, x):
+            self.buffer[:] = super().gradient(t, x)
+            return self.buffer
+
+    learner = InPlaceDescent()
+    trace = uf.play(learner, Reusing(4, 2, 6), delay=1, record_actions=True)
+    assert (trace.actions.tolist(), learner.x[0]) == ([[0], [0], [2]], 5)
+
+
+def test_run_honours_a_subclass_that_overrides_update_or_predict():
+    class Idle(uf.SOGD):
+        def update(self, gradient):
+            pass
+
+    class Fixed(uf.SOGD):
+        def predict(self):
+            return np.array([0.5])
+
+    domain, losses = uf.Ball(1), uf.losses.Linear(np.ones((4, 1)))
+    assert (Idle(domain).run(losses).total_loss, Fixed(domain).run(losses).total_loss) == (0, 2)
+    with pytest.raises(TypeError, match="must take at="):
+        Idle(domain).run(losses, delay=1)
+
+
+def test_a_subclass_that_passes_its_keywords_on_gets_them_all():
+    class Counting(uf.AOGD):
+        calls = 0
+
+        def update(self, gradient, **keywords):
+            self.calls += 1
+            super().update(gradient, **keywords)
+
+    losses = uf.losses.Quadratic([[0.3], [-0.2], [0.9], [0.4]])
+    counting, plain = Counting(uf.Ball(1)), uf.AOGD(uf.Ball(1))
+    assert counting.run(losses, delay=1).total_loss == plain.run(losses, delay=1).total_loss
+    assert (counting.calls, counting.regret_bound()) == (4, plain.regret_bound())

@@ -1,8 +1,10 @@
 """`run` and `play`: chunks, blocks, recordings, failures and progress. Both must pass each test."""
 
 import pickle
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import ufo_fast as uf
@@ -12,7 +14,21 @@ DOMAIN = make_domain("ball", 3)
 LOSSES = make_losses(100, 3)
 
 
-@pytest.fixture(params=[uf.Learner.run, uf.play], ids=["run", "play"])
+class Proxy:
+    """One of our learners, which can be reached only through its methods."""
+
+    def __init__(self, learner):
+        self.learner = learner
+
+    def __getattr__(self, name):
+        return getattr(self.learner, name)
+
+
+def play(learner, losses, **options):
+    return uf.play(Proxy(learner), losses, **options)
+
+
+@pytest.fixture(params=[uf.Learner.run, play], ids=["run", "play"])
 def run(request):
     return request.param
 
@@ -34,12 +50,13 @@ RECORD = {"record_actions": True, "record_weights": True}
 
 
 @each_kind()
-@pytest.mark.parametrize("every", [1, 7])
-def test_play_gives_the_bits_of_run(kind, every):
+@pytest.mark.parametrize(("every", "delay"), [(1, 0), (7, 0), ("log", 1), (7, 40), (7, 1000)])
+def test_play_gives_the_bits_of_run(kind, every, delay):
     losses = uf.losses.Huber(LOSSES.X, LOSSES.y, l2=0.01)
     ran, played = kind.build(DOMAIN, 2.0), kind.build(DOMAIN, 2.0)
     options = {"every": every, "record_actions": True, "record_weights": kind.has_experts}
-    assert bits(uf.play(played, chunks(losses, 30), **options)) == bits(ran.run(losses, **options))
+    options["delay"] = delay
+    assert bits(play(played, chunks(losses, 30), **options)) == bits(ran.run(losses, **options))
     assert played.to_bytes() == ran.to_bytes()
 
 
@@ -185,6 +202,8 @@ def test_a_total_beyond_float64_is_refused(run):
         ({"every": -1}, ValueError),
         ({"every": 2.5}, ValueError),
         ({"every": "2"}, TypeError),
+        ({"delay": -1}, ValueError),
+        ({"delay": 0.5}, ValueError),
         ({"record_weights": True}, ValueError),
     ],
 )
@@ -214,3 +233,99 @@ def test_traces_and_failures_pickle(run):
     with pytest.raises(ValueError) as failure:
         run(fresh(), [LOSSES, uf.losses.Linear([[9.0, 0, 0]])], **RECORD)
     assert bits(pickle.loads(pickle.dumps(failure.value)).partial) == bits(failure.value.partial)
+
+
+def test_geometric_blocks_grow_by_a_tenth(run):
+    each_round = fresh().run(LOSSES, **RECORD)
+    trace = run(fresh(), chunks(LOSSES, 13), every="log", **RECORD)
+    ends = [
+        *range(1, 11),
+        12,
+        14,
+        16,
+        18,
+        20,
+        23,
+        26,
+        29,
+        32,
+        36,
+        40,
+        45,
+        50,
+        56,
+        62,
+        69,
+        76,
+        84,
+        93,
+    ]
+    assert (trace.every, trace.ends.tolist()) == ("log", [*ends, 100])
+    np.testing.assert_allclose(trace.losses, np.add.reduceat(each_round.losses, [0, *ends]))
+    assert np.array_equal(trace.actions, each_round.actions[[0, *ends]])
+    assert run(fresh(), LOSSES, every=40).ends.tolist() == [40, 80, 100]
+
+
+def test_late_gradients_arrive_when_a_run_is_stopped(run):
+    def stream():
+        yield LOSSES[:17]
+        raise KeyboardInterrupt
+
+    learner, expected = fresh(), fresh()
+    with pytest.raises(KeyboardInterrupt) as failure:
+        run(learner, stream(), delay=5)
+    assert bits(failure.value.partial) == bits(expected.run(LOSSES[:17], delay=5))
+    assert learner.to_bytes() == expected.to_bytes() and learner.rounds == 17
+
+
+@pytest.mark.parametrize("row", [3, 18])
+def test_a_late_gradient_that_is_refused_is_named_by_its_own_row(run, row):
+    rows, learner = make_gradients(20, 3), fresh()
+    rows[row] = 5.0
+    with pytest.raises(ValueError, match=rf"^row {row}: .*lipschitz") as failure:
+        run(learner, uf.losses.Linear(rows), delay=5)
+    assert learner.rounds == failure.value.partial.rounds - (run is play)
+
+
+@pytest.mark.parametrize("options", [{}, {"running": True}, {"comparator": DOMAIN.center}])
+def test_regret_knows_the_losses_that_were_played(run, options):
+    X, y, Huber = LOSSES.X, LOSSES.y, uf.losses.Huber
+    trace = run(fresh("SOGD"), chunks(Huber(X, y), 7), every=50)
+    uf.regret(trace, chunks(Huber(X.tolist(), y), 33), DOMAIN, **options)
+    one_bit = X.copy()
+    one_bit[99, 2] = np.nextafter(X[99, 2], 9)
+    for other in (
+        Huber(one_bit, y),
+        Huber(X, y[::-1]),
+        Huber(X, y, delta=2),
+        Huber(X, y, l2=1e-3),
+        [Huber(X, y)[:60], uf.losses.Absolute(X, y)[60:]],
+    ):
+        with pytest.raises(ValueError, match="that the trace played"):
+            uf.regret(trace, other, DOMAIN, **options)
+
+
+def test_labels_of_0_and_of_minus_1_are_the_same_losses(run):
+    labels = LOSSES.y > 0
+    ways = [uf.losses.Logistic(LOSSES.X, y) for y in (labels, 2.0 * labels - 1, ~labels)]
+    first, same, other = (run(fresh("SOGD"), losses).fingerprint for losses in ways)
+    assert first == same != other
+
+
+def test_a_released_trace_has_ends_and_regret():
+    trace = pickle.loads((Path(__file__).parent / "fixtures/format-1/trace.pickle").read_bytes())
+    assert (trace.ends.tolist(), trace.fingerprint) == ([2, 4, 5], None)
+    regret = uf.regret(trace, uf.losses.Linear(np.zeros((5, 3))), DOMAIN)
+    assert regret.tolist() == trace.losses.cumsum().tolist()
+
+
+def test_columns_keep_the_order_of_the_domain_and_of_earlier_calls(run):
+    frame = pd.DataFrame({"a": [0.1], "b": [0.2]})
+    labelled = uf.SOGD(uf.Box(pd.Series({"a": 0, "b": 0}), pd.Series({"a": 1, "b": 2})))
+    with pytest.raises(ValueError, match="same order as the domain"):
+        run(labelled, uf.losses.Linear(frame[["b", "a"]]))
+    learner = uf.SOGD(uf.Ball(2))
+    learner.run(uf.losses.Linear(frame))
+    with pytest.raises(ValueError, match="same order"):
+        learner.run(uf.losses.Linear(frame[["b", "a"]]))
+    assert (labelled.rounds, learner.rounds) == (0, 1)

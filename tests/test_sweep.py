@@ -26,6 +26,18 @@ class Serial(Executor):
         return future
 
 
+class Subclass(uf.SOGD):
+    pass
+
+
+class Own:
+    def __init__(self, losses):
+        self.value, self.gradient, self.rounds = losses.value, losses.gradient, len(losses)
+
+    def __len__(self):
+        return self.rounds
+
+
 @pytest.fixture(scope="module")
 def serial_rows():
     return sweep_tasks.sweep(Serial())
@@ -40,6 +52,10 @@ def test_a_row_is_a_run_and_its_regret(serial_rows):
         assert (row["total_loss"], row["error"]) == (trace.total_loss, None)
         assert (row["rounds"], row["every"]) == (250, 100)
         np.testing.assert_allclose(row["regret"], uf.regret(trace, losses, domain), rtol=1e-10)
+
+
+def test_a_learner_with_no_regret_bound_has_no_certificate(serial_rows):
+    assert (serial_rows[6]["error"], serial_rows[6]["certificate"]) == (None, None)
 
 
 def test_a_failed_task_is_reported_in_its_row(serial_rows):
@@ -154,6 +170,20 @@ def test_own_losses_have_a_total_but_no_regret():
 
     (row,) = uf.sweep({"auto": auto}, {"own": lambda seed: (uf.Ball(1), Constant())}, [0])
     assert (row["total_loss"], row["regret"], row["error"]) == (2.0, None, None)
+    assert row["losses"].tolist() == [0.5] * 4
+
+
+@pytest.mark.parametrize("every", [7, 25, "log"])
+@pytest.mark.parametrize(
+    "build", [auto, lambda domain, _: Subclass(domain), lambda domain, _: uf.KT(3, lipschitz=9)]
+)
+def test_the_certificate_is_the_running_regret_on_linear_losses(build, every):
+    domain, losses = uf.Ball(3, 2.0), uf.losses.Linear(regression(0)[1].X)
+    problems = {"whole": lambda seed: (domain, losses), "own": lambda seed: (domain, Own(losses))}
+    whole, own = uf.sweep({"it": build}, problems, [0], every=every, running=True)
+    least = -2 * np.linalg.norm(losses.gradients.cumsum(0), axis=1)[whole["ends"] - 1]
+    for curve in whole["regret"], whole["certificate"], own["certificate"]:
+        np.testing.assert_allclose(curve, whole["losses"].cumsum() - least, rtol=1e-9)
 
 
 def test_a_stream_need_not_repeat_itself():

@@ -15,6 +15,8 @@ Rounds = NDArray[np.int64]
 
 def checked_every(every: object) -> Every:
     """A float such as 1e6 will do."""
+    if type(every) is int and 1 <= every < 2**62:
+        return every
     expected = 'every must be a whole number, at least 1, or "log"'
     if isinstance(every, str):
         if every != "log":

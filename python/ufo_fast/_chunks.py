@@ -81,7 +81,9 @@ def checked_vector(vector: Any, name: str, shape: tuple[int, ...] | None = None)
 
 def name_row(error: BaseException, row: int) -> None:
     """Make an exception say in which row it came, if it does not yet."""
-    if not str(error).startswith(f"row {row}:"):
+    notes = getattr(error, "__notes__", ())
+    named = getattr(error, "row", None) is not None and str(error).startswith("row ")
+    if not (named or any(note.startswith("in row ") for note in notes)):
         error.add_note(f"in row {row}")
 
 
@@ -89,3 +91,4 @@ def prefix_row(error: BaseException, row: int) -> None:
     """As the core words its refusals. Other kinds of exception may read their own `args`."""
     if type(error) in (ValueError, OverflowError):
         error.args = (f"row {row}: {error}",)
+        vars(error)["row"] = row

@@ -1,76 +1,156 @@
-"""The outer loop of `run`. Signal handlers and chunk generators get their turn here."""
+"""The outer loop of `run` and `play`. Signal handlers and chunk generators get their turn here."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
 
 from ufo_fast import _core
-from ufo_fast._labels import in_one_order
+from ufo_fast._arrays import Array
+from ufo_fast._blocks import Every, checked_every
+from ufo_fast._chunks import (
+    Losses,
+    checked_loss,
+    chunks_of,
+    is_built_in,
+    known_rounds,
+    name_row,
+    prefix_row,
+)
+from ufo_fast._fingerprint import Fingerprint
+from ufo_fast._labels import Labels, require_order
+from ufo_fast._players import seat
 from ufo_fast._progress import progress_bar
+from ufo_fast._stopping import check_stop
 from ufo_fast.trace import Trace
 
-
-def chunks_of(losses: _core.Loss | Iterable[_core.Loss]) -> Iterator[_core.Loss]:
-    """One loss object, or each of an iterable of them."""
-    is_one = isinstance(losses, _core.Loss) or not isinstance(losses, Iterable)
-    for chunk in in_one_order([losses] if is_one else losses):  # type: ignore[arg-type]
-        if not isinstance(chunk, _core.Loss):
-            raise TypeError(
-                "losses must come from ufo_fast.losses, alone or in an iterable, "
-                f"got {type(chunk).__name__}; ufo_fast.play takes losses of your own"
-            )
-        for method in ("value", "gradient"):
-            if getattr(type(chunk), method) is not getattr(_core.Loss, method):
-                raise TypeError(
-                    f"losses must not override {method}, which only ufo_fast.play would call, "
-                    f"got {type(chunk).__name__}"
-                )
-        yield chunk
+_first_labels: WeakKeyDictionary[_core.Learner, Labels] = WeakKeyDictionary()
 
 
-def run(
-    learner: _core.Learner,
-    losses: _core.Loss | Iterable[_core.Loss],
-    record_actions: bool,
-    record_weights: bool,
-    every: int,
-    progress: bool,
-) -> Trace:
-    families = tuple(learner._families())
-    if record_weights and not families:
-        raise ValueError(f"record_weights needs experts, and {type(learner).__name__} has none")
-    recorder = _core.Recorder(learner, every, bool(record_actions), bool(record_weights))
+def require_learners_order(learner: object, labels: Labels) -> None:
+    """Columns keep the order of its domain's, and of the first losses that it played here."""
+    known = getattr(getattr(learner, "domain", None), "_column_labels", None)
+    require_order(labels, known, "a loss", "the domain")
+    if isinstance(learner, _core.Learner) and isinstance(learner, Hashable):
+        first = _first_labels.setdefault(learner, labels)
+        require_order(labels, first, "a loss", "those that the learner has played")
 
-    def trace() -> Trace:
-        rounds, total_loss, sums, actions, weights = recorder.finish()
-        return Trace(
-            rounds,
+
+class Game:
+    """One call's rounds. Whoever plays them, Rust or Python, they go to one recorder."""
+
+    def __init__(
+        self,
+        learner: Any,
+        every: Every,
+        delay: int = 0,
+        actions: bool = False,
+        weights: bool = False,
+        certificate: dict[str, float] | None = None,
+    ) -> None:
+        """With `certificate`, each block ends with `regret_bound` of those arguments."""
+        self.every, self.certificate = checked_every(every), certificate
+        self.recorder = _core.Recorder(
+            None if self.every == "log" else self.every,
+            delay,
+            actions,
+            weights,
+            certificate is not None,
+            (certificate or {}).get("radius"),
+        )
+        self.seat = seat(learner, self.recorder, actions, weights, certificate)
+        self.fingerprint: Fingerprint | None = Fingerprint()
+        self.sample: tuple[int, Array, float] | None = None
+        self.current: tuple[Any, int] = None, 0  # A chunk, and the rounds before it.
+
+    def play(self, losses: Losses | Iterable[Losses], progress: bool = False) -> Trace:
+        try:
+            rounds = known_rounds(losses) if progress else None
+            with progress_bar(progress, rounds, "round") as advance:
+                for chunk in chunks_of(losses):
+                    self.play_chunk(chunk, advance)
+            self.seat.deliver_all()
+            return self.trace()
+        except BaseException as error:
+            self.seat.settle()
+            try:
+                self.seat.deliver_all()
+            except Exception as later:
+                error.add_note(f"A late gradient was refused too: {later}")
+            vars(error)["partial"] = partial = self.trace()
+            name_row(error, partial.rounds)
+            raise
+
+    def play_chunk(self, chunk: Losses, advance: Callable[[int], object]) -> None:
+        built_in, rounds = is_built_in(chunk), len(chunk)
+        if labels := getattr(chunk, "_column_labels", None):
+            require_learners_order(self.seat.learner, labels)
+        if rounds and not built_in:
+            self.fingerprint = None
+        self.current = chunk, self.recorder.rounds
+        if built_in and self.seat.in_core:
+            row = 0
+            while row < rounds:
+                check_stop()
+                first, row = row, self.recorder.advance(self.seat.learner, chunk, row)  # type: ignore[arg-type]
+                self.extend_fingerprint()
+                advance(row - first)
+        else:
+            modulus = getattr(chunk, "strong_convexity", 0.0)
+            for t in range(rounds):
+                check_stop()
+                self.play_round(chunk, t, modulus, built_in, sampled=t in (0, rounds - 1))
+                advance(1)
+            self.extend_fingerprint()
+
+    def play_round(
+        self, chunk: Losses, t: int, modulus: float, built_in: bool, sampled: bool
+    ) -> None:
+        row = self.current[1] + t
+        try:
+            action = self.seat.predict()
+            point = None if built_in else self.seat.as_point(action)
+            loss = checked_loss(chunk.value(t, action))
+            gradient = chunk.gradient(t, action)
+            self.seat.learn(action, loss, gradient, modulus, point)
+        except Exception as error:
+            prefix_row(error, row)
+            raise
+        if sampled and point is not None:
+            self.sample = row, point, loss
+        self.seat.deliver_due()
+
+    def extend_fingerprint(self) -> None:
+        """To the rounds that have been played, which are still in cache."""
+        if self.fingerprint is not None:
+            chunk, before = self.current
+            first, stop = self.fingerprint.rounds - before, self.recorder.rounds - before
+            self.fingerprint = self.fingerprint.plus(chunk, first, stop)
+
+    def trace(self) -> Trace:
+        self.extend_fingerprint()
+        total_loss, sums, actions, weights, _ = self.recorder.finish()
+        dim, families = self.seat.dim, self.seat.families
+        trace = Trace(
+            self.recorder.rounds,
             total_loss,
             sums,
-            recorder.every,
-            actions.reshape(-1, learner.dim) if record_actions else None,
-            weights.reshape(-1, len(families)) if record_weights else None,
-            families if record_weights else None,
+            self.every,
+            None if dim is None else actions.reshape(len(sums), dim),
+            None if families is None else weights.reshape(len(sums), len(families)),
+            families,
         )
+        if self.fingerprint is None:
+            trace._sample = self.sample
+        else:
+            trace.fingerprint = self.fingerprint.digest()
+        return trace
 
-    try:
-        with progress_bar(progress, _known_rounds(losses), "round") as advance:
-            for chunk in chunks_of(losses):
-                row = 0
-                while row < len(chunk):
-                    first, row = row, recorder.advance(chunk, row)
-                    advance(row - first)
-        return trace()
-    except BaseException as error:
-        attach_partial(error, trace())
-        raise
-
-
-def attach_partial(error: BaseException, partial: Trace) -> None:
-    """Give the exception the rounds so far, and make sure that it names the next row."""
-    vars(error)["partial"] = partial
-    if not str(error).startswith(f"row {partial.rounds}:"):
-        error.add_note(f"in row {partial.rounds}")
-
-
-def _known_rounds(losses: _core.Loss | Iterable[_core.Loss]) -> int | None:
-    at_hand = isinstance(losses, _core.Loss | list | tuple)
-    return sum(map(len, chunks_of(losses))) if at_hand else None
+    def certificates(self) -> Array | None:
+        """One for each block, after `play`."""
+        if self.certificate is None:
+            return None
+        _, sums, _, _, of_whole_blocks = self.recorder.finish()
+        last = self.seat.learner.regret_bound(**self.certificate)
+        return np.append(of_whole_blocks, last)[: len(sums)]

@@ -2,20 +2,19 @@
 
 import copy
 import functools
-import itertools
 import random
 import time
 import traceback
 import uuid
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from ufo_fast._arrays import Array
-from ufo_fast._blocks import Every, block_ends
+from ufo_fast._blocks import Every
 from ufo_fast._chunks import (
     checked_vector,
     chunks_of,
@@ -24,16 +23,14 @@ from ufo_fast._chunks import (
     known_rounds,
     require_methods,
 )
-from ufo_fast._fingerprint import Fingerprint
-from ufo_fast._play import play
+from ufo_fast._running import Game
 from ufo_fast._stopping import Stop, check_stop, current_stop
 from ufo_fast._sweep.cores import one_blas_thread
-from ufo_fast.domains import Domain
+from ufo_fast.domains import Ball, Domain
 from ufo_fast.hindsight.blocks import BestLosses, best_losses
 from ufo_fast.hindsight.curves import is_within
 from ufo_fast.hindsight.pieces import whole_piece
 from ufo_fast.hindsight.regions import region_of
-from ufo_fast.learners.base import Learner
 
 Row = dict[str, Any]
 MakeProblem = Callable[[Any], tuple[Any, Any]]
@@ -111,26 +108,37 @@ class Task:
                 return cleanup.enter_context(best_losses(region_of(domain), *way))
 
             tap = Tap(solver if self.solves else None)
-            chunks = tap.passing(losses)
-            first = list(itertools.islice(chunks, 1))
-            native = type(learner).__module__.startswith("ufo_fast.learners")
-            loop: Any = Learner.run if native and all(map(is_built_in, first)) else play
+            certificate = certificate_arguments(learner, domain)
+            is_ours = type(learner).__module__.startswith("ufo_fast.learners")
+            game = Game(learner if is_ours else Watched(learner), every, certificate=certificate)
             began = time.perf_counter()
-            trace = loop(
-                learner if native else Watched(learner), itertools.chain(first, chunks), every=every
-            )
+            trace = game.play(tap.passing(losses))
             outcome.row.update(
                 seconds=time.perf_counter() - began - tap.seconds,
                 total_loss=trace.total_loss,
                 rounds=trace.rounds,
                 every=trace.every,
-                ends=block_ends(trace.every, trace.rounds),
+                ends=trace.ends,
                 losses=trace.losses,
+                certificate=game.certificates(),
             )
-            if tap.built_in:
+            if trace.fingerprint is not None:
                 place = region_of(domain).reach.tobytes(), domain.center.tobytes(), domain.diameter
-                outcome.met = (tap.fingerprint.digest(), trace.rounds, *place)
-                outcome.best = tap.finish()
+                outcome.met, outcome.best = (trace.fingerprint, trace.rounds, *place), tap.finish()
+
+
+def certificate_arguments(learner: Any, domain: Any) -> dict[str, float] | None:
+    """Those with which its `regret_bound` answers, if it has one."""
+    with suppress(AttributeError, TypeError, ValueError):
+        learner.regret_bound()
+        return {}
+    with suppress(AttributeError, TypeError, ValueError):
+        # With no domain of its own, it needs a radius about its start that takes in the problem's.
+        reach = domain.radius if isinstance(domain, Ball) else domain.diameter
+        radius = float(np.linalg.norm(learner.predict() - domain.center) + reach)
+        learner.regret_bound(radius=radius)
+        return {"radius": radius}
+    return None
 
 
 class Tap:
@@ -139,21 +147,14 @@ class Tap:
     def __init__(self, solver: Callable[[], BestLosses] | None) -> None:
         self.solver, self.seconds = solver, 0.0
         self.failure: str | None = None
-        self.built_in, self.fingerprint = True, Fingerprint()
 
     def passing(self, losses: Any) -> Iterator[Any]:
         for chunk in chunks_of(losses):
+            yield chunk
             if is_built_in(chunk):
-                rows = min(max(2**23 // max(chunk.dim, 1) ** 2, 16), 2**16)
-                for start in range(0, len(chunk), rows):
-                    check_stop()
-                    yield chunk[start : start + rows]
-                self.fingerprint = self.fingerprint.plus(chunk, 0, len(chunk))
                 self.show(chunk)
-            else:
-                yield chunk
-                # Such losses may answer the learner, and then have no best action.
-                self.solver, self.built_in = None, False
+            elif len(chunk):  # Such losses may answer the learner, and then have no best action.
+                self.solver = None
 
     def show(self, chunk: Any) -> None:
         if self.solver is not None and len(chunk):
@@ -183,7 +184,6 @@ class Watched:
         return getattr(self._learner, name)
 
     def predict(self) -> Any:
-        check_stop()
         action, domain = self._learner.predict(), getattr(self._learner, "domain", None)
         if isinstance(domain, Domain):
             point = checked_vector(action, "the action", (domain.dim,)).reshape(-1)

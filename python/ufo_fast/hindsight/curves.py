@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ufo_fast._arrays import Array
-from ufo_fast._blocks import block_ends
 from ufo_fast._chunks import Losses, checked_loss, is_built_in, is_stream
 from ufo_fast._core import as_float_array
 from ufo_fast._fingerprint import Fingerprint
@@ -56,7 +55,7 @@ def regret(
         raise TypeError(f"trace must be the Trace of a run, got {type(trace).__name__}")
     region = region_of(domain)
     pieces = as_played(trace, pieces_of(losses, domain))
-    ends = block_ends(trace.every, trace.rounds)
+    ends = trace.ends
     if comparator is None:
         with best_losses(region, trace.every, running, is_stream(losses)) as best:
             for piece in pieces:
@@ -109,7 +108,7 @@ def as_played(trace: Trace, pieces: Iterable[Piece]) -> Iterator[Piece]:
             raise ValueError(f"{expected}, got at least {seen}")
         if is_built_in(piece.chunk):
             fingerprint = fingerprint.plus(piece.chunk, piece.first, piece.stop)
-        if (sample := getattr(trace, "_sample", None)) and piece.row <= sample[0] < piece.end:
+        if (sample := trace._sample) and piece.row <= sample[0] < piece.end:
             row, action, loss = sample
             if not math.isclose(
                 piece.between(row, row + 1).values(action)[0], loss, abs_tol=1e-12, rel_tol=1e-5
@@ -119,5 +118,5 @@ def as_played(trace: Trace, pieces: Iterable[Piece]) -> Iterator[Piece]:
     if seen < trace.rounds:
         hint = "" if seen else f"; {USED_UP}"
         raise ValueError(f"losses must have the trace's {trace.rounds} rounds, got {seen}{hint}")
-    if getattr(trace, "fingerprint", None) not in (None, fingerprint.digest()):
+    if trace.fingerprint not in (None, fingerprint.digest()):
         raise ValueError(OTHER_LOSSES)

@@ -6,6 +6,8 @@ from typing import NamedTuple
 from ufo_fast import _core, _running
 from ufo_fast._arguments import Argument, call
 from ufo_fast._arrays import Array
+from ufo_fast._blocks import Every
+from ufo_fast._chunks import Losses
 from ufo_fast.domains import Domain, typed
 from ufo_fast.saving import Saved
 from ufo_fast.trace import Trace
@@ -17,8 +19,7 @@ class Learner(_core.Learner, Saved):
     A learner starts at `start`, or else at the domain's centre. One that takes `lipschitz` refuses
     a longer gradient, unless `clip=True` has it scaled down. Threads may share a learner.
 
-    A subclass passes its settings on in `__new__`, as a tuple's does. `run` stays inside Rust, so
-    only `ufo_fast.play` calls a subclass's own `predict` and `update`.
+    A subclass passes its settings on in `__new__`, as a tuple's does.
     """
 
     __slots__ = ()
@@ -26,19 +27,22 @@ class Learner(_core.Learner, Saved):
 
     def run(
         self,
-        losses: _core.Loss | Iterable[_core.Loss],
+        losses: Losses | Iterable[Losses],
         *,
         record_actions: bool = False,
         record_weights: bool = False,
-        every: int = 1,
+        every: Every = 1,
+        delay: int = 0,
         progress: bool = False,
     ) -> Trace:
-        """Play every row of `losses`, or of each chunk in turn, inside Rust and without the GIL.
+        """Play every row of `losses`, or of each chunk in turn, with gradients `delay` rounds late.
 
-        It gives the same bits as the `update` loop. If it is stopped, the earlier rounds are kept,
-        and the exception's `partial` is their trace.
+        It gives the same bits as the `update` loop. It stays inside Rust, without the GIL, unless
+        the losses are your own or a subclass overrides `predict` or `update`. If it is stopped, the
+        earlier rounds are kept, and the exception's `partial` is their trace.
         """
-        return _running.run(self, losses, record_actions, record_weights, every, progress)
+        game = _running.Game(self, every, delay, bool(record_actions), bool(record_weights))
+        return game.play(losses, progress)
 
     def __repr__(self) -> str:
         arguments = self._arguments()

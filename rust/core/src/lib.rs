@@ -41,7 +41,7 @@ pub use error::{Error, Refusal, Result};
 pub use kernels::isa::{simd_level, simd_levels};
 pub use learners::{Delay, Feedback, Learner, Settings, Space, algorithms};
 pub use losses::Losses;
-pub use trace::{Recording, Trace};
+pub use trace::{Blocks, Recording, Sums, Trace};
 
 /// The manual's Rust runs as a test.
 #[cfg(doctest)]

@@ -63,12 +63,10 @@ impl Learner {
         trace: &mut Trace,
     ) -> Result<()> {
         let loss = check::representable("the loss", losses.evaluate(t, self.predict(), gradient)?)?;
-        trace.record(self, loss, |learner, delay| {
-            delay.send(learner, gradient, losses.strong_convexity()).map_err(|error| {
-                // The rows were finite, so a gradient that is not has overflowed.
-                check::first_non_finite(gradient)
-                    .map_or(error, |_| crate::Error::overflow("the gradient"))
-            })
+        trace.record(self, loss, gradient, losses.strong_convexity()).map_err(|error| {
+            // The rows were finite, so a gradient that is not has overflowed.
+            check::first_non_finite(gradient)
+                .map_or(error, |_| crate::Error::overflow("the gradient"))
         })
     }
 }

@@ -6,22 +6,60 @@ use crate::kernels::buffer::reserve;
 use crate::kernels::extended::Extended;
 use crate::learners::{Delay, Learner};
 
+/// How rounds are cut into blocks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Blocks {
+    /// Each has this many rounds.
+    Every(u64),
+    /// Each has one round more than a tenth of those before it.
+    Geometric,
+}
+
+impl Blocks {
+    #[inline(always)]
+    fn length_after(self, rounds: u64) -> u64 {
+        match self {
+            Self::Every(length) => length,
+            Self::Geometric => 1 + rounds / 10,
+        }
+    }
+
+    /// No more than this many blocks open in so many rounds.
+    fn at_most(self, rounds: u64) -> u64 {
+        match self {
+            Self::Every(length) => rounds.div_ceil(length),
+            Self::Geometric => rounds.min(512),
+        }
+    }
+}
+
 /// What a [`Trace`] keeps.
 #[derive(Clone, Copy, Debug)]
 pub struct Recording {
     /// The rounds in a block.
-    pub every: u64,
+    pub blocks: Blocks,
     /// Keep the action at the start of each block.
     pub actions: bool,
     /// Keep each family of experts' total weight at the start of each block.
     pub weights: bool,
+    /// Keep [`Learner::regret_bound`] at the end of each whole block.
+    pub certificates: bool,
+    /// The radius that those need, for a learner with no domain.
+    pub radius: Option<f64>,
     /// Each gradient arrives this many rounds late.
     pub delay: usize,
 }
 
 impl Default for Recording {
     fn default() -> Self {
-        Self { every: 1, actions: false, weights: false, delay: 0 }
+        Self {
+            blocks: Blocks::Every(1),
+            actions: false,
+            weights: false,
+            certificates: false,
+            radius: None,
+            delay: 0,
+        }
     }
 }
 
@@ -41,12 +79,21 @@ pub struct Trace {
     pub actions: Vec<f64>,
     /// One weight for each family and block, if recorded.
     pub weights: Vec<f64>,
+    /// One for each whole block, if recorded. It is infinite where the learner gave none.
+    pub certificates: Vec<f64>,
+}
+
+/// What a trace's sums become with one more round.
+#[derive(Clone, Copy, Debug)]
+pub struct Sums {
+    total: Extended,
+    block: f64,
 }
 
 impl Trace {
     /// A trace of no rounds.
     pub fn new(recording: Recording) -> Result<Self> {
-        require!(recording.every >= 1, "every must be at least 1, got 0");
+        require!(recording.blocks != Blocks::Every(0), "every must be at least 1, got 0");
         Ok(Self {
             recording,
             rounds: 0,
@@ -56,6 +103,7 @@ impl Trace {
             losses: Vec::new(),
             actions: Vec::new(),
             weights: Vec::new(),
+            certificates: Vec::new(),
         })
     }
 
@@ -69,54 +117,81 @@ impl Trace {
         self.total.rounded()
     }
 
-    /// Make room for this many more rounds, so that none of them allocates.
-    pub fn reserve(&mut self, learner: &Learner, rounds: usize) -> Result<()> {
-        let blocks =
-            (rounds as u64).saturating_sub(self.room).div_ceil(self.recording.every) as usize;
-        let each =
-            |recorded: bool, width: usize| if recorded { blocks.saturating_mul(width) } else { 0 };
-        reserve(&mut self.losses, blocks)?;
-        reserve(&mut self.actions, each(self.recording.actions, learner.dim()))?;
-        reserve(
-            &mut self.weights,
-            each(
-                self.recording.weights,
-                if self.recording.weights { learner.families().len() } else { 0 },
-            ),
-        )
+    /// Whether the next round is the first of a block.
+    #[inline(always)]
+    pub fn opens_block(&self) -> bool {
+        self.room == 0
     }
 
-    /// Record one round around `update`. If that or a sum is refused, nothing is recorded.
+    /// Make room for this many more rounds, so that none of them allocates.
+    pub fn reserve(&mut self, learner: &Learner, rounds: usize) -> Result<()> {
+        let Recording { blocks, actions, weights, certificates, .. } = self.recording;
+        let blocks = blocks.at_most((rounds as u64).saturating_sub(self.room)) as usize;
+        reserve(&mut self.losses, blocks)?;
+        if actions {
+            reserve(&mut self.actions, blocks.saturating_mul(learner.dim()))?;
+        }
+        if weights {
+            reserve(&mut self.weights, blocks.saturating_mul(learner.families().len()))?;
+        }
+        if certificates {
+            reserve(&mut self.certificates, blocks + 1)?;
+        }
+        Ok(())
+    }
+
+    /// Record a round at the learner's action, and send it the gradient there.
+    ///
+    /// If that or a sum is refused, nothing is recorded.
     #[inline(always)]
-    pub(crate) fn record(
+    pub fn record(
         &mut self,
         learner: &mut Learner,
         loss: f64,
-        update: impl FnOnce(&mut Learner, &mut Delay) -> Result<()>,
+        gradient: &[f64],
+        strong_convexity: f64,
     ) -> Result<()> {
-        let opens_block = self.room == 0;
-        let so_far = if opens_block { None } else { self.losses.pop() };
+        let sums = self.sums_with(loss)?;
         let lengths = (self.actions.len(), self.weights.len());
-        if opens_block && self.recording.actions {
+        if self.opens_block() && self.recording.actions {
             self.actions.extend_from_slice(learner.predict());
         }
-        if opens_block && self.recording.weights {
+        if self.opens_block() && self.recording.weights {
             learner.each_family(|family| self.weights.push(family.weight));
         }
-        let (total, block) = (self.total.plus(loss), so_far.unwrap_or(0.0) + loss);
-        let largest = total.rounded().abs() / 2.0 + block.abs() / 2.0;
-        if let Err(error) = check::representable("the summed loss", largest)
-            .and_then(|_| update(learner, &mut self.delay))
-        {
-            self.losses.extend(so_far);
+        if let Err(error) = self.delay.send(learner, gradient, strong_convexity) {
             self.actions.truncate(lengths.0);
             self.weights.truncate(lengths.1);
             return Err(error);
         }
-        self.losses.push(block);
-        self.total = total;
-        self.rounds += 1;
-        self.room = if opens_block { self.recording.every } else { self.room } - 1;
+        self.commit(sums);
+        if self.recording.certificates && self.opens_block() {
+            let bound = learner.regret_bound(0.0, self.recording.radius);
+            self.certificates.push(bound.unwrap_or(f64::INFINITY));
+        }
         Ok(())
+    }
+
+    /// Check one more round's loss. With [`commit`](Self::commit), this records any player's round.
+    #[inline(always)]
+    pub fn sums_with(&self, loss: f64) -> Result<Sums> {
+        let so_far = self.losses.last().filter(|_| !self.opens_block()).unwrap_or(&0.0);
+        let (total, block) = (self.total.plus(loss), so_far + loss);
+        check::representable("the summed loss", total.rounded().abs() / 2.0 + block.abs() / 2.0)?;
+        Ok(Sums { total, block })
+    }
+
+    /// Count the round that [`sums_with`](Self::sums_with) last checked.
+    #[inline(always)]
+    pub fn commit(&mut self, sums: Sums) {
+        if self.opens_block() {
+            self.room = self.recording.blocks.length_after(self.rounds);
+        } else {
+            self.losses.pop();
+        }
+        self.losses.push(sums.block);
+        self.total = sums.total;
+        self.rounds += 1;
+        self.room -= 1;
     }
 }

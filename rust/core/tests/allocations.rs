@@ -8,7 +8,7 @@ use std::cell::Cell;
 use common::{gradients, learners};
 use ufo_core::losses::Linear;
 use ufo_core::models::{Model, Task};
-use ufo_core::{Learner, Losses, Recording, Settings, Trace};
+use ufo_core::{Blocks, Learner, Losses, Recording, Settings, Trace};
 
 thread_local! {
     static ALLOCATIONS: Cell<u64> = const { Cell::new(0) };
@@ -88,8 +88,13 @@ fn a_long_run_allocates_as_often_as_a_short_one() {
     let count = |settings: &Settings, rounds| {
         let losses = Losses::new(Linear, gradients(rounds, 9), 9, None, 0.0).unwrap();
         let mut learner = Learner::new(settings.clone()).unwrap();
-        let mut trace =
-            Trace::new(Recording { every: 3, actions: true, weights: true, delay: 0 }).unwrap();
+        let mut trace = Trace::new(Recording {
+            blocks: Blocks::Every(3),
+            actions: true,
+            weights: true,
+            ..Default::default()
+        })
+        .unwrap();
         allocations(|| learner.run(&losses, &mut trace).unwrap())
     };
     for settings in learners(9).iter().filter(|settings| settings.algorithm.name() != "AutoUFO") {
