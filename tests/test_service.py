@@ -1,172 +1,229 @@
-"""The example service, as a real process on a port that it picks itself."""
+"""The service: its routes in this process, and its life as a real one on loopback."""
 
+import asyncio
 import re
 import signal
 import subprocess
-import sys
-import time
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from pathlib import Path
+from contextlib import closing
 
 import httpx
 import numpy as np
 import pytest
+from fastapi.testclient import TestClient
+from prometheus_client.parser import text_string_to_metric_families
 
 import ufo_fast as uf
+from servers import PATIENCE, Client, service_command, serving
+from ufo_fast.service import create_app
+from ufo_fast.service.__main__ import allowed_hosts, parse_options
 
-SERVICE = Path(__file__).parents[1] / "examples" / "service.py"
-PATIENCE = 60
-CLIENTS = 4
-
-
-def command(path, seconds=3600, dim=3):
-    options = {"state": path, "dim": dim, "port": 0, "checkpoint-seconds": seconds}
-    return [sys.executable, SERVICE, *(f"--{name}={value}" for name, value in options.items())]
+JSON = {"content-type": "application/json"}
 
 
-def connect(url):
-    # No proxy from the environment, and no certificates to load for plain HTTP.
-    return httpx.Client(base_url=url, timeout=PATIENCE, trust_env=False, verify=False)
+@pytest.fixture
+def serve(tmp_path, monkeypatch):
+    """From a model to its journal, and a client that calls the app with no socket."""
+    monkeypatch.delenv("UFO_FAST_TOKEN", raising=False)
+    journals = []
+
+    def serve(model, **options):
+        journals.append(journal := uf.Journal(tmp_path / f"{len(journals)}.db", model))
+        return journal, TestClient(create_app(journal, **options), "http://localhost")
+
+    yield serve
+    for journal in journals:
+        journal.close()
 
 
-@contextmanager
-def serving(path, seconds=3600):
-    with subprocess.Popen(command(path, seconds), stderr=subprocess.PIPE, text=True) as process:
-        try:
-            log = ""
-            while not (address := re.search(r"http://127\.0\.0\.1:\d+", log)):
-                line = process.stderr.readline()
-                assert line, log
-                log += line
-            with connect(address[0]) as client:
-                yield process, client
-        finally:
-            process.kill()
+def test_a_model_predicts_and_learns_each_label_once(serve):
+    _, client = serve(twin := uf.Classifier(2))
+    for t in range(5):
+        question = {"row": [t, t % 2], "id": t}
+        for route in "predict", "predict_proba":
+            expected = {"prediction": getattr(twin, route)(question["row"])}
+            assert client.post(route, json=question).json() == expected
+        label = {"id": t, "y": t % 2 == 1, "weight": 2}
+        answers = [client.post("/label", json=label).json() for _ in range(2)]
+        assert answers == [{"learnt": True}, {"learnt": False}]
+        twin.update(question["row"], t % 2, weight=2)
+    assert client.post("/label", json={"id": "0", "y": 1}).status_code == 404
+    assert client.get("/action").status_code == 404
+    assert client.get("/health").json() == {"status": "ok", "pending": 0}
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + PATIENCE
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
+def test_a_learner_takes_one_gradient_for_each_action(serve):
+    journal, client = serve(twin := uf.AutoUFO(uf.Ball(3)))
+    for t in range(3):
+        assert client.get("/action").json() == {"action": twin.predict().tolist(), "rounds": t}
+        feedback = {"gradient": [1, t, -2.5], "rounds": t}
+        assert client.post("/gradient", json=feedback).json() == {"rounds": t + 1}
+        assert client.post("/gradient", json=feedback).status_code == 409
+        twin.update(feedback["gradient"])
+    certificate = client.get("/certificate", params={"strong_convexity": 0.5}).json()
+    assert certificate == {"regret_bound": twin.regret_bound(0.5), "rounds": 3}
+    assert journal.model.to_bytes() == twin.to_bytes()
 
 
-def stop_under_load(process, client, stop_signal, ready):
-    """Signal the service amid updates. Return the acknowledged gradients by their round."""
-    acknowledged = {}
-
-    def post_until_stopped(seed):
-        rng = np.random.default_rng(seed)
-        with connect(client.base_url) as own:
-            while True:
-                gradient = rng.normal(size=3).tolist()
-                try:
-                    answer = own.post("/gradient", json={"gradient": gradient})
-                except httpx.TransportError:
-                    return
-                assert answer.json()["rounds"] not in acknowledged
-                acknowledged[answer.json()["rounds"]] = gradient
-
-    with ThreadPoolExecutor(CLIENTS) as pool:
-        posting = pool.map(post_until_stopped, range(CLIENTS))
-        try:
-            wait_until(lambda: ready(acknowledged))
-            process.send_signal(stop_signal)
-            process.wait(PATIENCE)
-        finally:
-            process.kill()
-        list(posting)
-    return acknowledged
+def test_late_gradients_get_a_true_certificate(serve):
+    _, client = serve(uf.AutoUFO(uf.Ball(2)))
+    actions = [client.post("/predict", json={"id": t}).json()["prediction"] for t in range(20)]
+    for t in range(20):
+        client.post("/label", json={"id": t, "y": [3, 4]})
+    regret = np.sum(actions, axis=0) @ [3, 4] + 20 * 5
+    assert client.get("/certificate").json()["regret_bound"] == pytest.approx(regret)
 
 
-def replayed(acknowledged, rounds):
-    learner = uf.AutoUFO(uf.Ball(3))
-    for number in range(1, rounds + 1):
-        learner.update(acknowledged[number])
-    return learner
-
-
-def test_sigterm_loses_no_acknowledged_update(tmp_path):
-    path = tmp_path / "learner.ufo"
-    with serving(path) as service:
-        acknowledged = stop_under_load(*service, signal.SIGTERM, lambda seen: len(seen) >= 100)
-    twin = replayed(acknowledged, len(acknowledged))
-    assert path.read_bytes() == twin.to_bytes()
-    assert list(tmp_path.iterdir()) == [path]
-    with serving(path) as (_, client):
-        action, certificate = client.get("/action").json(), client.get("/certificate").json()
-    assert action == {"action": twin.predict().tolist(), "rounds": twin.rounds}
-    assert certificate == {"regret_bound": twin.regret_bound(), "rounds": twin.rounds}
-
-
-def test_after_sigkill_it_resumes_from_a_whole_checkpoint(tmp_path):
-    path = tmp_path / "learner.ufo"
-    with serving(path, seconds=0.001) as service:
-        acknowledged = stop_under_load(
-            *service, signal.SIGKILL, lambda _: uf.load(path).rounds >= 100
-        )
-    with serving(path) as (_, client):
-        resumed = client.get("/action").json()
-    assert 100 <= resumed["rounds"] <= len(acknowledged) + CLIENTS
-    # A saved update whose answer died with the process cannot be replayed.
-    if acknowledged.keys() >= set(range(1, resumed["rounds"] + 1)):
-        assert resumed["action"] == replayed(acknowledged, resumed["rounds"]).predict().tolist()
-    assert resumed["action"] == uf.load(path).predict().tolist()
-
-
-@pytest.fixture(scope="module")
-def client(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("service") / "learner.ufo") as (_, client):
-        yield client
+NULLS = b"[%snull]" % (b"null," * 200_000)
+FOR_A_LEARNER = [
+    ("/gradient", b'{"gradient": [1, 2, 3]}', "rounds.*required"),
+    ("/gradient", b'{"gradient": [1, 2, 3], "rounds": -1}', "rounds is now"),
+    ("/gradient", b'{"gradient": [1, 2, 3], "rounds": false}', "valid integer"),
+    ("/gradient", b'{"gradient": [1, 2, 3], "rounds": 0, "round": 0}', "round.*not permitted"),
+    ("/gradient", b'{"gradient": [1, 2, 3], "rounds": 0, "key": "a"}', "only a fleet"),
+    *(
+        ("/gradient", b'{"rounds": 0, "gradient": %s}' % gradient, cause)
+        for gradient, cause in [
+            (b"[1, 2]", r"shape \(3,\)"),
+            (b"[1, NaN, 3]", "finite"),
+            (b"[1, 1e999, 3]", "finite"),
+            (b"[1e308, 1e308, 1e308]", "float64"),
+            (b"[1, 2, 1%s]" % (b"0" * 400), "number|finite"),
+            (b'[1, "2", 3]', "valid number"),
+            (b"[1, true, 3]", "valid number"),
+            (b"NaN", "valid list"),
+            (NULLS, "valid number"),
+            (b"[%s]" % b",".join([NULLS] * 5), "Too Large"),
+        ]
+    ),
+    ("/gradient", b'{"gradient": [1,', "JSON"),
+    ("/gradient", b"\xff\xfe\xfd", "pars|JSON"),
+    ("/label", b'{"id": "waits", "y": [1, true, 3]}', "boolean"),
+    ("/label", b'{"id": "waits", "y": [1, 2, 3], "weight": 2}', "no weight"),
+    ("/predict", b'{"row": [1, 2, 3]}', "no row"),
+    ("/certificate?strong_convexity=-1", None, "strong_convexity"),
+    ("/certificate?strong_convexity=nan", None, "strong_convexity"),
+    ("/certificate?strong_convexity=much", None, "strong_convexity"),
+]
+FOR_A_MODEL = [
+    ("/predict", b"{}", "needs a row"),
+    ("/predict", b"[]", "dictionary"),
+    ("/predict", b'{"row": [1], "id": 1}', "shape"),
+    ("/predict", b'{"row": [1, null], "id": 1}', "finite"),
+    ("/predict", b'{"row": [1, "%s"], "id": 1}' % (b"x" * 9999), "real numbers"),
+    ("/predict", b'{"row": [1, 1%s], "id": 1}' % (b"0" * 400), "too large"),
+    ("/predict", b'{"row": %s, "id": 1}' % NULLS, "shape"),
+    ("/predict", b'{"row": %s}' % (b"[" * 99_999), "pars"),
+    ("/predict", b'{"row": [1, 3], "id": "waits"}', "another row"),
+    ("/predict", b'{"row": [1, 2], "id": [1]}', "id must be text"),
+    ("/predict", b'{"row": [1, 2], "id": "\\ud800"}', "Unicode"),
+    ("/predict", b'{"row": [1, 2], "%s": 1}' % (b"x" * 9999), "not permitted"),
+    ("/predict", b'{"row": [1, 2], "\\ud800": 1}', "unicode|not permitted"),
+    ("/label", b'{"id": "waits"}', "y.*required"),
+    ("/label", b'{"id": "waits", "y": NaN}', "finite"),
+    ("/label", b'{"id": "waits", "y": null}', "finite"),
+    ("/label", b'{"id": "waits", "y": true}', "boolean"),
+    ("/label", b'{"id": "waits", "y": {}}', "real numbers"),
+    ("/label", b'{"id": "waits", "y": 1, "weight": true}', "weight"),
+    ("/label", b'{"id": "waits", "y": 1, "weight": 1e999}', "weight"),
+    ("/label", b'{"id": "other", "y": 1}', "unknown"),
+]
 
 
 @pytest.mark.parametrize(
-    ("body", "cause"),
-    [
-        (b'{"gradient": [1, 2]}', r"shape \(3,\)"),
-        (b'{"gradient": [1, NaN, 3]}', "finite"),
-        (b'{"gradient": [1, 1e999, 3]}', "finite"),
-        (b'{"gradient": [1e308, 1e308, 1e308]}', "float64"),
-        (b'{"gradient": [1, 2, 1%s]}' % (b"0" * 400), "number|finite"),
-        (b'{"gradient": [1, "2", 3]}', "valid number"),
-        (b'{"gradient": [1, null, 3]}', "valid number"),
-        (b'{"gradient": NaN}', "valid list"),
-        (b'{"gradient": [1, 2, 3], "round": 0}', "round.*not permitted"),
-        (b'{"gradient": [1, 2, 3], "rounds": -1}', "rounds is now"),
-        (b"{}", "gradient.*required"),
-        (b'{"gradient": [1,', "JSON"),
-        (b"\xff\xfe\xfd", "pars|JSON"),
-    ],
-    ids=lambda value: value if isinstance(value, str) else "",
+    ("model", "row", "requests"),
+    [(uf.AutoUFO(uf.Ball(3)), None, FOR_A_LEARNER), (uf.Regressor(2), [1, 2], FOR_A_MODEL)],
+    ids=["learner", "model"],
 )
-def test_a_bad_request_is_told_the_cause_and_changes_nothing(client, body, cause):
-    before = client.get("/action").json()
-    answer = client.post("/gradient", content=body, headers={"content-type": "application/json"})
-    assert answer.is_client_error
-    assert re.search(cause, answer.json()["detail"])
-    assert client.get("/action").json() == before
+def test_a_bad_request_is_told_the_cause_and_changes_nothing(serve, model, row, requests):
+    journal, client = serve(model)
+    journal.predict(row, id="waits")
+    for route, body, cause in requests:
+        answer = client.request("POST" if body else "GET", route, content=body, headers=JSON)
+        assert answer.is_client_error, cause
+        assert re.search(cause, answer.text), answer.text
+        assert len(answer.text) < 500
+    assert (journal.model.to_bytes(), journal.pending) == (model.to_bytes(), 1)
 
 
-@pytest.mark.parametrize("value", ["-1", "nan", "much"])
-def test_a_bad_query_is_told_the_cause(client, value):
-    answer = client.get("/certificate", params={"strong_convexity": value})
-    assert answer.status_code == 422
-    assert "strong_convexity" in answer.json()["detail"]
+def test_a_web_page_cannot_use_it(serve):
+    journal, client = serve(uf.KT(1))
+    assert client.post("/predict", json={"id": 1}, headers={"host": "a.test"}).status_code == 400
+    for headers in {}, {"content-type": "text/plain"}:
+        assert client.post("/predict", content=b'{"id": 1}', headers=headers).status_code == 415
+    assert journal.pending == 0
+    assert client.get("/health", headers={"host": "[::1]:8000"}).is_success
 
 
-def test_a_gradient_that_names_its_round_counts_once(client):
-    rounds = client.get("/action").json()["rounds"]
-    feedback = {"gradient": [1, 2, 3], "rounds": rounds}
-    assert [client.post("/gradient", json=feedback).status_code for _ in range(2)] == [200, 409]
-    assert client.get("/action").json()["rounds"] == rounds + 1
+def test_a_token_is_checked_before_the_body(serve, monkeypatch):
+    monkeypatch.setenv("UFO_FAST_TOKEN", "made-up")
+    _, client = serve(uf.KT(1))
+    for wrong in b"", b"Bearer", b"Bearer made-u", b"Basic made-up", b"Bearer \xe9":
+        headers = JSON | {"authorization": wrong}
+        assert client.post("/predict", content=b"{", headers=headers).status_code == 401
+    assert client.get("/metrics").status_code == 401
+    assert client.get("/action", headers={"authorization": "bearer made-up"}).is_success
 
 
-@pytest.mark.parametrize(("dim", "end", "cause"), [(3, -1, "damaged"), (4, None, "dimension 3")])
-def test_an_unfit_checkpoint_stops_the_start_and_is_kept(tmp_path, dim, end, cause):
-    path, data = tmp_path / "learner.ufo", uf.AutoUFO(uf.Ball(dim)).to_bytes()[:end]
-    path.write_bytes(data)
-    result = subprocess.run(command(path), capture_output=True, text=True, timeout=PATIENCE)
-    assert result.returncode == 1
-    assert cause in result.stderr
-    assert path.read_bytes() == data
+@pytest.mark.parametrize("host", ["0.0.0.0", "::", "", "192.0.2.1", "localhost.test"])
+def test_only_loopback_needs_no_token(host, monkeypatch, capsys):
+    """Only the options are read. Nothing is bound."""
+    monkeypatch.setenv("UFO_FAST_TOKEN", "")
+    with pytest.raises(SystemExit):
+        parse_options(["--journal=a.db", f"--host={host}"])
+    assert "set a bearer token" in capsys.readouterr().err
+    assert "*" not in allowed_hosts(parse_options(["--journal=a.db"]).host, [])
+    monkeypatch.setenv("UFO_FAST_TOKEN", "made-up")
+    assert parse_options(["--journal=a.db", f"--host={host}"]).host == host
+
+
+def test_metrics_count_and_hold_nothing_that_a_client_wrote(serve):
+    serve(uf.KT(1))[1].get("/health")
+    _, client = serve(uf.KT(1))
+    for t in range(3):
+        client.post("/predict", json={"id": f'typed"}} {t}\n'})
+    client.post("/label", json={"id": 'typed"} 0\n', "y": [1]})
+    client.get("/typed")
+    text = client.get("/metrics", follow_redirects=False).text
+    samples = {
+        (sample.name, *sample.labels.values()): sample.value
+        for family in text_string_to_metric_families(text)
+        for sample in family.samples
+    }
+    assert samples["ufo_requests_total", "/predict", "200"] == 3
+    assert samples["ufo_requests_total", "other", "404"] == 1
+    assert (samples["ufo_pending",], samples["ufo_learnt_total",]) == (2, 1)
+    assert "typed" not in text and "/health" not in text
+
+
+def test_requests_share_a_commit_and_its_failure_but_not_a_refusal(serve):
+    journal, client = serve(uf.SOGD(uf.Ball(200)))
+    statements, connection = [], journal._database.connection
+    connection.set_trace_callback(statements.append)
+
+    async def statuses(ids):
+        transport = httpx.ASGITransport(client.app)
+        async with httpx.AsyncClient(transport=transport, base_url="http://localhost") as own:
+            answers = await asyncio.gather(*(own.post("/predict", json={"id": id}) for id in ids))
+        return [answer.status_code for answer in answers]
+
+    assert asyncio.run(statuses([1, 1.5, 2])) == [200, 422, 200]
+    assert statements.count("COMMIT") == 1
+    connection.execute("PRAGMA max_page_count = 1")  # No more than it has.
+    assert asyncio.run(statuses(range(3, 30))) == [503] * 27
+    assert journal.pending == 2
+    connection.execute("PRAGMA max_page_count = 10000")
+    assert asyncio.run(statuses(range(3, 30))) == [200] * 27
+
+
+def test_a_second_instance_refuses_to_start_and_sigterm_closes_the_first(tmp_path):
+    uf.KT(1).save(model := tmp_path / "model.ufo")
+    command = service_command(path := tmp_path / "live.db", "--model", model)
+    with serving(command) as (process, port), closing(Client(port)) as client:
+        second = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE)
+        assert (second.returncode, "already open" in second.stderr) == (1, True)
+        assert client("/gradient", gradient=[1], rounds=0) == (200, {"rounds": 1})
+        process.send_signal(signal.SIGTERM)
+        assert process.wait(PATIENCE) == 0
+    assert not path.with_name("live.db-wal").exists()
+    with uf.Journal(path) as journal:
+        assert journal.model.rounds == 1

@@ -41,6 +41,7 @@ __all__ = [
     "ExpPotential",
     "Expert",
     "ForecastCombiner",
+    "Journal",
     "Learner",
     "Maler",
     "MetaGrad",
@@ -71,10 +72,12 @@ if TYPE_CHECKING:
     from ufo_fast._play import play
     from ufo_fast._sweep import sweep
     from ufo_fast.hindsight import best_in_hindsight, regret
+    from ufo_fast.journal import Journal
 else:
     # These load on first use, which keeps the import quick and the extras optional.
-    _MODULES = ("bounds", "plot", "reference", "river", "sklearn")
-    _FUNCTIONS = {
+    _MODULES = ("bounds", "plot", "reference", "river", "service", "sklearn")
+    _MEMBERS = {
+        "Journal": "journal",
         "best_in_hindsight": "hindsight",
         "play": "_play",
         "regret": "hindsight",
@@ -84,8 +87,8 @@ else:
     def __getattr__(name: str) -> Any:
         if name in _MODULES:
             return import_module(f"ufo_fast.{name}")
-        if name in _FUNCTIONS:
-            return getattr(import_module(f"ufo_fast.{_FUNCTIONS[name]}"), name)
+        if name in _MEMBERS:
+            return getattr(import_module(f"ufo_fast.{_MEMBERS[name]}"), name)
         raise AttributeError(f"module 'ufo_fast' has no attribute {name!r}")
 
     def __dir__() -> list[str]:
