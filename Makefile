@@ -30,6 +30,7 @@ bench: .venv/bench.group build
 	$(RUN) benchmarks/peers.py
 	$(RUN) benchmarks/model_speed.py
 	$(RUN) benchmarks/sweep_threads.py
+	$(RUN) benchmarks/analysis_cost.py
 
 accuracy: .venv/bench.group build
 	$(RUN) benchmarks/regret_growth.py
