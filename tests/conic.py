@@ -47,6 +47,10 @@ def solve(losses, domain):
             for margin, z_t, w_t in zip(losses.y[:, None] * losses.X @ x, z, w, strict=True):
                 require(exponential, [-z_t, zero, w_t], [0, 1, 0])
                 require(exponential, [-margin - z_t, zero, -w_t], [0, 1, 1])
+        case "Poisson":
+            q = z.sum(0) - losses.y @ losses.X @ x
+            for prediction, z_t in zip(losses.X @ x, z, strict=True):
+                require(exponential, [prediction, zero, z_t], [0, 1, 0])
         case "LogWealth":
             q = z.sum(0)
             for wealth, z_t in zip(losses.price_ratios @ x, z, strict=True):

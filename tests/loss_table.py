@@ -26,6 +26,10 @@ def labels(X, y):
     return [X, np.where(y > 0, 1.0, -1.0)]
 
 
+def counts(X, y):
+    return [X, np.round(np.exp(np.clip(y, -3, 3)))]
+
+
 @dataclass(frozen=True)
 class LossKind:
     """`arrays` turns any rows and targets into ones that the class takes.
@@ -79,6 +83,7 @@ LOSSES = [
     ),
     LossKind("Hinge", labels, lambda p, y: np.maximum(0, 1 - y * p), lambda p, y: -y * (y * p < 1)),
     LossKind("LogWealth", price_ratios, lambda p, y: -np.log(p), lambda p, y: -1 / p),
+    LossKind("Poisson", counts, lambda p, y: np.exp(p) - y * p, lambda p, y: np.exp(p) - y),
 ]
 LOSS_KINDS = {kind.name: kind for kind in LOSSES}
 

@@ -7,11 +7,12 @@ import pytest
 
 import conic
 import ufo_fast as uf
+from loss_table import LOSS_KINDS
 from processes import run_python
 from ufo_fast.hindsight import first_order, interior
 
-REGRESSIONS = ["Squared", "Absolute", "Huber", "Quantile"]
-LOSSES = ["Linear", "Quadratic", *REGRESSIONS, "Logistic", "Hinge", "LogWealth"]
+LOSSES = list(LOSS_KINDS)
+SUPERVISED = [name for name in LOSSES if hasattr(getattr(uf.losses, name), "y")]
 TRUTH = np.array([0.4, 0.3, 0.2, 0.1])
 DOMAINS = {
     "wide ball": lambda: uf.Ball(4, radius=20.0),
@@ -28,16 +29,7 @@ def problem(name, rows=60, *, l2=0.0, truth=TRUTH, noise=0.3, seed=0, spoil=lamb
     rng = np.random.default_rng(seed)
     X = spoil(rng.normal(size=(rows, len(truth))))
     y = X @ truth + noise * rng.normal(size=rows)
-    arguments = {
-        "Linear": (X,),
-        "Quadratic": (truth + noise * X,),
-        "Huber": (X, y, 0.2),
-        "Quantile": (X, y, 0.8),
-        "Logistic": (X, y > 0),
-        "Hinge": (X, y > 0),
-        "LogWealth": (np.exp(np.clip(X, -3, 3)),),
-    }
-    return getattr(uf.losses, name)(*arguments.get(name, (X, y)), l2=l2)
+    return LOSS_KINDS[name].on(truth + noise * X if name == "Quadratic" else X, y, l2=l2)
 
 
 def total(losses, action):
@@ -93,13 +85,12 @@ def test_the_features_units_do_not_matter(name, units):
     if name == "LogWealth":
         scaled = uf.losses.LogWealth(losses.price_ratios * units)
     else:
-        extra = {"Huber": [0.2], "Quantile": [0.8]}.get(name, [])
-        scaled = type(losses)(losses.X * units, losses.y, *extra)
+        scaled = LOSS_KINDS[name].build(losses.X * units, losses.y)
     best = uf.best_in_hindsight(scaled, uf.Box(box.lower / units, box.upper / units))
     assert best.total_loss == pytest.approx(uf.best_in_hindsight(losses, box).total_loss, rel=1e-11)
 
 
-@pytest.mark.parametrize("name", [*REGRESSIONS, "Logistic", "Hinge"])
+@pytest.mark.parametrize("name", SUPERVISED)
 def test_a_vast_domain_gives_the_same_optimum(name):
     losses = problem(name)
     expected = uf.best_in_hindsight(losses, DOMAINS["wide ball"]()).total_loss
@@ -108,7 +99,7 @@ def test_a_vast_domain_gives_the_same_optimum(name):
 
 
 @pytest.mark.parametrize("upper", [1e15, 1e30])
-@pytest.mark.parametrize("name", [*REGRESSIONS, "Logistic", "Hinge"])
+@pytest.mark.parametrize("name", SUPERVISED)
 def test_a_huge_corner_may_stand_in_for_infinity(name, upper):
     losses = problem(name, truth=TRUTH * [1, -1, 1, 1], noise=1.0)
     expected = uf.best_in_hindsight(losses, uf.Box(0, 100, dim=4)).total_loss
@@ -282,7 +273,7 @@ def test_a_flat_direction_in_a_vast_box_costs_no_digits(size, target):
 
 
 @pytest.mark.parametrize("size", [1e9, 1e15])
-@pytest.mark.parametrize("name", [*REGRESSIONS, "Logistic", "Hinge"])
+@pytest.mark.parametrize("name", SUPERVISED)
 def test_repeated_columns_in_a_vast_lopsided_box_give_the_same_optimum(name, size):
     losses = problem(name, noise=1.0, spoil=lambda X: X[:, [0, 0, 1, 1]] * [1, -3, 1, -0.7])
     expected = uf.best_in_hindsight(losses, DOMAINS["wide ball"]()).total_loss

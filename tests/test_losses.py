@@ -28,7 +28,7 @@ def table(losses, x):
 
 
 def test_the_table_has_every_loss():
-    assert set(LOSS_KINDS) == set(uf.losses.__all__) - {"Loss"}
+    assert set(LOSS_KINDS) == set(uf.losses.__all__) - {"Loss", "Custom"}
 
 
 @each_loss()

@@ -20,10 +20,7 @@ class Fingerprint(NamedTuple):
         """With these rows of the chunk after its own."""
         if first == stop:
             return self
-        kind: type = type(chunk)
-        while kind.__module__ != Loss.__module__:  # A user's subclass has its base's formula.
-            kind = next(base for base in kind.__bases__ if issubclass(base, Loss))
-        formula, formulas = (kind.__name__, chunk._options()), self.formulas
+        formula, formulas = chunk._formula(), self.formulas
         if formula != self.last_formula:
             formulas = zlib.crc32(repr((self.rounds, formula)).encode(), formulas)
         rows, *others = chunk._arrays()

@@ -23,6 +23,7 @@ from ufo_fast._labels import Labels, require_order
 from ufo_fast._players import seat
 from ufo_fast._progress import progress_bar
 from ufo_fast._stopping import check_stop
+from ufo_fast.losses import Custom, Loss
 from ufo_fast.trace import Trace
 
 _first_labels: WeakKeyDictionary[_core.Learner, Labels] = WeakKeyDictionary()
@@ -89,30 +90,37 @@ class Game:
         if rounds and not built_in:
             self.fingerprint = None
         self.current = chunk, self.recorder.rounds
-        if built_in and self.seat.in_core:
-            row = 0
-            while row < rounds:
-                check_stop()
-                first, row = row, self.recorder.advance(self.seat.learner, chunk, row)  # type: ignore[arg-type]
-                self.extend_fingerprint()
-                advance(row - first)
-        else:
-            modulus = getattr(chunk, "strong_convexity", 0.0)
-            for t in range(rounds):
-                check_stop()
-                self.play_round(chunk, t, modulus, built_in, sampled=t in (0, rounds - 1))
-                advance(1)
-            self.extend_fingerprint()
+        # A fingerprint knows only the name of a user's function, so its last loss is kept too.
+        is_users = not built_in or isinstance(chunk, Custom)
+        row = 0
+        if is_built_in(chunk) and self.seat.in_core and not chunk._calls_python:
+            row = self.play_in_core(chunk, rounds - is_users, advance)
+        modulus = getattr(chunk, "strong_convexity", 0.0)
+        for t in range(row, rounds):
+            check_stop()
+            self.play_round(chunk, t, modulus, built_in, sampled=is_users and t in (0, rounds - 1))
+            advance(1)
+        self.extend_fingerprint()
 
-    def play_round(
-        self, chunk: Losses, t: int, modulus: float, built_in: bool, sampled: bool
-    ) -> None:
+    def play_in_core(self, chunk: Loss, stop: int, advance: Callable[[int], object]) -> int:
+        """The rows before `stop`. Returns the next."""
+        row = 0
+        while row < stop:
+            check_stop()
+            first, row = row, self.recorder.advance(self.seat.learner, chunk, row, stop)
+            self.extend_fingerprint()
+            advance(row - first)
+        return row
+
+    def play_round(self, chunk: Any, t: int, modulus: float, built_in: bool, sampled: bool) -> None:
         row = self.current[1] + t
         try:
             action = self.seat.predict()
-            point = None if built_in else self.seat.as_point(action)
-            loss = checked_loss(chunk.value(t, action))
-            gradient = chunk.gradient(t, action)
+            point = self.seat.as_point(action) if sampled or not built_in else None
+            if built_in:
+                loss, gradient = chunk._tangent(t, action)
+            else:
+                loss, gradient = checked_loss(chunk.value(t, action)), chunk.gradient(t, action)
             self.seat.learn(action, loss, gradient, modulus, point)
         except Exception as error:
             prefix_row(error, row)
@@ -141,9 +149,8 @@ class Game:
             None if families is None else weights.reshape(len(sums), len(families)),
             families,
         )
-        if self.fingerprint is None:
-            trace._sample = self.sample
-        else:
+        trace._sample = self.sample
+        if self.fingerprint is not None:
             trace.fingerprint = self.fingerprint.digest()
         return trace
 

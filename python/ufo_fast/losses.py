@@ -9,6 +9,7 @@ With `copy=False` it borrows those that are C-ordered float64, and sees later wr
 (1.0, array([-2., -2.]))
 """
 
+import functools
 from typing import Any, Self
 
 import numpy as np
@@ -16,15 +17,18 @@ from numpy.typing import ArrayLike
 
 from ufo_fast import _core
 from ufo_fast._arrays import Array, read_only
+from ufo_fast._loss_function import Function, loss_function
 
 __all__ = [
     "Absolute",
+    "Custom",
     "Hinge",
     "Huber",
     "Linear",
     "LogWealth",
     "Logistic",
     "Loss",
+    "Poisson",
     "Quadratic",
     "Quantile",
     "Squared",
@@ -43,15 +47,28 @@ class Loss(_core.Loss):
     def _options(self) -> dict[str, float]:
         return {**self._arguments, "l2": self.l2}
 
+    def _formula(self) -> tuple[str, dict[str, float]]:
+        """What tells it from other losses on the same arrays."""
+        kind: type = type(self)
+        while kind.__module__ != __name__:  # A user's subclass has its base's formula.
+            kind = next(base for base in kind.__bases__ if issubclass(base, Loss))
+        return kind.__name__, self._options()
+
+    def _constructor(self) -> Any:
+        """What takes the arrays and the options."""
+        return type(self)
+
+    def _on(self, *arrays: Any, copy: bool) -> Self:
+        """The same formula on other arrays."""
+        other: Self = self._constructor()(*arrays, **self._options(), copy=copy)
+        if labels := self._column_labels:
+            other.__setstate__(labels)
+        return other
+
     def __getitem__(self, rows: slice) -> Self:
         if not isinstance(rows, slice):
             raise TypeError(f"losses take a slice, such as [t : t + 1], got {rows!r}")
-        build: Any = type(self)
-        arrays = (array[rows] for array in self._arrays())
-        part: Self = build(*arrays, **self._options(), copy=False)
-        if labels := self._column_labels:
-            part.__setstate__(labels)
-        return part
+        return self._on(*(array[rows] for array in self._arrays()), copy=False)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (*self._arrays(), *self._options().values()), self._column_labels
@@ -160,6 +177,15 @@ class Quantile(_Supervised):
         return self._arguments["quantile"]
 
 
+class Poisson(_Supervised):
+    """`exp(a.x) - y a.x`, for counts or rates `y >= 0` whose mean is `exp(a.x)`."""
+
+    __slots__ = ()
+
+    def __new__(cls, X: ArrayLike, y: ArrayLike, l2: float = 0.0, *, copy: bool = True) -> Self:
+        return super().__new__(cls, "Poisson", X, y, l2, copy)
+
+
 class _Labelled(_Supervised):
     __slots__ = ()
 
@@ -185,3 +211,64 @@ class Hinge(_Labelled):
 
     def __new__(cls, X: ArrayLike, y: ArrayLike, l2: float = 0.0, *, copy: bool = True) -> Self:
         return super().__new__(cls, "Hinge", X, y, l2, copy)
+
+
+class Custom(Loss):
+    """Your own loss: `function(x, row, gradient)` fills `gradient` and returns the loss.
+
+    `rows` has a row of any width for each round, and x has `dim` coordinates. A `numba.njit`
+    function runs inside the Rust loop, without the GIL. `strong_convexity` is a modulus that the
+    function has on every row.
+
+    >>> def exponential(x, row, gradient):
+    ...     loss = np.exp(-row @ x)
+    ...     gradient[:] = -loss * row
+    ...     return loss
+    >>> losses = Custom(exponential, [[1, 2], [3, 4]], dim=2)
+    >>> losses.value(1, [0, 0]), losses.gradient(1, [0, 0])
+    (1.0, array([-3., -4.]))
+    """
+
+    __slots__ = ()
+
+    def __new__(
+        cls,
+        function: Function,
+        rows: ArrayLike,
+        *,
+        dim: int,
+        l2: float = 0.0,
+        strong_convexity: float = 0.0,
+        copy: bool = True,
+    ) -> Self:
+        ready = loss_function(function)
+        return super().__new__(
+            cls, ready, rows, None, l2, copy, dim=dim, strong_convexity=strong_convexity
+        )
+
+    @property
+    def function(self) -> Function:
+        return self._function.given
+
+    @property
+    def rows(self) -> Array:
+        return self._rows
+
+    def _formula(self) -> tuple[str, dict[str, float]]:
+        return self._function.name, self._options()
+
+    def _constructor(self) -> Any:
+        return functools.partial(type(self), self.function)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        options: dict[str, Any] = self._options()
+        build = functools.partial(type(self), **options)
+        return build, (self.function, self.rows), self._column_labels
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """The function is fixed, and may be one that cannot be copied."""
+        return self._on(self.rows, copy=True)
+
+    def __repr__(self) -> str:
+        name = self._function.name
+        return f"<{type(self).__name__}: {name}, {len(self)} rounds, dim={self.dim}, l2={self.l2}>"

@@ -60,6 +60,7 @@ def solve(total: Total) -> Best:
             action, gap = search(total)
         action = domain.project(action)  # Only rounding can have left it outside.
         total_loss = total.value(action)
+    total.require_in_range(total_loss)
     if total_loss == math.inf:
         raise ValueError(interior.RUIN)
     return Best(action, total_loss, gap)

@@ -58,6 +58,7 @@ class Bracket:
         return self.gap <= roundings * self.rounding
 
     def answer(self) -> tuple[Array, float]:
+        self.total.require_in_range(self.least)
         if self.least == math.inf:
             raise RuntimeError(
                 "the best action was not found, nor any that keeps the wealth positive"

@@ -78,7 +78,8 @@ def follow_path(total: Total, region: WalledRegion) -> tuple[Array, float]:
     path = Path(total, region)
     x = best = previous = total.region.domain.center
     first_gap = path.gap(x, [slope for slope, _ in path.derivatives(x, TINY)])
-    mu = first_gap if first_gap < math.inf else float(path.rows)
+    if (mu := first_gap) == math.inf:
+        mu = path.rows * max(shape.first_blur(A @ x - b) for shape, A, b in path.terms)
     # In a vast domain the first gap says nothing of the losses' size, as their value near 0 does.
     origin = total.region.domain.project(np.zeros_like(x))
     at_origin = total.value(origin)
@@ -102,6 +103,7 @@ def follow_path(total: Total, region: WalledRegion) -> tuple[Array, float]:
             break
         reached, mu = mu, mu * SHRINK
 
+    total.require_in_range(least)
     if least == math.inf:
         if path.proves_ruin(x, reached):
             raise ValueError(RUIN)

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -50,15 +51,22 @@ class Piece(NamedTuple):
     def values(self, x: Array) -> Array:
         if is_built_in(self.chunk):
             check_stop()
-            return self.sliced().values(x)
+            with suppress(Exception):  # Row by row, a failure gets its number among all the rounds.
+                return self.sliced().values(x)
         return self.each(lambda t: checked_loss(self.chunk.value(t, x.copy())))
 
-    def gradients(self, x: Array) -> Array:
+    def tangents(self, x: Array) -> tuple[Array, Array]:
+        """Each row's loss and gradient."""
+        if is_built_in(self.chunk):
+            check_stop()
+            with suppress(Exception):
+                return self.sliced()._tangents(x)
+
         def gradient(t: int) -> Array:
             found = checked_vector(self.chunk.gradient(t, x.copy()), "the gradient", x.shape)
             return found.flatten()
 
-        return self.each(gradient)
+        return self.values(x), self.each(gradient)
 
     def each(self, of_round: Callable[[int], Any]) -> Array:
         """An array of what a function gives for each row. A failure names its row."""

@@ -8,6 +8,7 @@ import numpy as np
 from ufo_fast._arrays import Array
 
 TINY = np.finfo(float).tiny
+LARGEST_MEAN = 1e100  # of a Poisson loss. Its square, and those of its gradients, stay in range.
 
 
 class Shape(ABC):
@@ -27,6 +28,10 @@ class Shape(ABC):
     @abstractmethod
     def support(self, r: Array, slope: Array) -> tuple[Array, Array]:
         """A line under the loss, as near to `slope` as can be: its slope, and its depth at r."""
+
+    def first_blur(self, r: Array) -> float:
+        """Where a search starts, if some loss there is infinite."""
+        return 1.0
 
 
 @dataclass(frozen=True)
@@ -110,6 +115,29 @@ class Softplus(Shape):
         p = np.clip(slope, 0, 1)
         entropy = -p * np.log(p + TINY) - (1 - p) * np.log(1 - p + TINY)
         return p, self.values(r) - p * r - entropy
+
+
+@dataclass(frozen=True)
+class Exponential(Shape):
+    """exp r: with a line, Poisson loss. It counts as infinite above `LARGEST_MEAN`."""
+
+    unit = 1.0
+    cap = np.log(LARGEST_MEAN)
+
+    def values(self, r: Array) -> Array:
+        return np.where(r > self.cap, np.inf, np.exp(np.minimum(r, self.cap)))
+
+    def derivatives(self, r: Array, blur: float) -> tuple[Array, Array]:
+        # Past the cap the stand-in is a parabola, so the search needs no feasible start.
+        mean = np.exp(np.minimum(r, self.cap))
+        return mean * (1 + np.maximum(r - self.cap, 0)), mean
+
+    def support(self, r: Array, slope: Array) -> tuple[Array, Array]:
+        slope = np.maximum(slope, 0)
+        return slope, self.values(r) - slope * (r + 1 - np.log(slope + TINY))
+
+    def first_blur(self, r: Array) -> float:
+        return max(float(np.max(self.derivatives(r, 0)[0] * r)), 1.0)
 
 
 @dataclass(frozen=True)

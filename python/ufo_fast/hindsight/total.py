@@ -83,6 +83,9 @@ class Total:
                 self._add_rows(shapes.Kink(-1, 0, unit=1), chunk.X * chunk.y[:, None], np.ones(n))
             case losses.Logistic():
                 self._add_rows(shapes.Softplus(), chunk.X * -chunk.y[:, None], np.zeros(n))
+            case losses.Poisson():
+                self.slope -= chunk.y @ chunk.X
+                self._add_rows(shapes.Exponential(), chunk.X, np.zeros(n))
             case losses.LogWealth():
                 sizes = np.max(np.abs(chunk.price_ratios) * self.region.reach, axis=1)
                 sizes[sizes == 0] = 1
@@ -125,7 +128,8 @@ class Total:
                 return math.inf, np.sign(slopes[beyond]) @ A[beyond]
             value, gradient = value + values.sum(), gradient + slopes @ A
         for piece in self.opaque:
-            value, gradient = value + piece.values(x).sum(), gradient + piece.gradients(x).sum(0)
+            values, gradients = piece.tangents(x)
+            value, gradient = value + values.sum(), gradient + gradients.sum(0)
         return float(value), gradient
 
     def rounding(self, x: Array, size: Array) -> float:
@@ -142,8 +146,15 @@ class Total:
             error += changes.max(axis=0, where=changes < math.inf, initial=0).sum()
             error += EPSILON * (np.abs(values).sum() + shape.unit)
         for piece in self.opaque:
-            error += EPSILON * np.sum(np.abs(piece.values(x)) + np.abs(piece.gradients(x)) @ size)
+            values, gradients = piece.tangents(x)
+            error += EPSILON * np.sum(np.abs(values) + np.abs(gradients) @ size)
         return float(error)
+
+    def require_in_range(self, least: float) -> None:
+        """Means past a cap count as infinite, which is sound only if the best total is below it."""
+        capped = shapes.Exponential() in self._tables and shapes.NegativeLog() not in self._tables
+        if capped and least > shapes.LARGEST_MEAN:
+            raise OverflowError(f"the total loss is above {shapes.LARGEST_MEAN} at every action")
 
     def lowest(self, slope: Array) -> Array | None:
         """The best action if the rows are replaced by a line with this slope, if known."""

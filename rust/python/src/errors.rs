@@ -5,6 +5,8 @@ use pyo3::exceptions::{PyMemoryError, PyOverflowError, PyValueError};
 use pyo3::prelude::*;
 use ufo_core::{Error, Refusal};
 
+use crate::losses::Raised;
+
 create_exception!(
     ufo_fast,
     NewerFormatError,
@@ -18,10 +20,13 @@ pub fn exception(error: Error) -> PyErr {
     match error {
         Error::Invalid(refusal) => with_fields(PyValueError::new_err(message), &refusal),
         Error::Overflow(refusal) => with_fields(PyOverflowError::new_err(message), &refusal),
-        Error::External(refusal) => match refusal.source.map(|source| source.downcast()) {
-            Some(Ok(raised)) => *raised,
-            _ => PyValueError::new_err(message),
-        },
+        Error::External(refusal) => {
+            let raised = refusal.source.and_then(|source| match source.downcast::<PyErr>() {
+                Ok(raised) => Some(*raised),
+                Err(other) => other.downcast_ref().map(Raised::again),
+            });
+            raised.unwrap_or_else(|| PyValueError::new_err(message))
+        }
         Error::OutOfMemory { .. } => PyMemoryError::new_err(message),
         Error::NewerFormat(_) => NewerFormatError::new_err(message),
         Error::Io(error) => error.into(),

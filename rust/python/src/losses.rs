@@ -1,13 +1,19 @@
 //! The native base of every loss.
 
+mod custom;
+
 use std::sync::OnceLock;
 
-use numpy::{IntoPyArray, PyArray1, PyArrayDyn};
+use numpy::{IntoPyArray, PyArray1, PyArrayDyn, PyArrayMethods};
 use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pyo3::types::{PyDict, PyString};
+use pyo3::{PyTraverseError, PyVisit};
 use ufo_core::Losses;
 use ufo_core::losses::LOSSES;
+
+use custom::Custom;
+pub use custom::Raised;
 
 use crate::arguments::{flag, number};
 use crate::arrays::{Floats, Kept, read_only_view};
@@ -22,12 +28,39 @@ pub struct Loss {
     rows: Py<PyArrayDyn<f64>>,
     targets: Option<Py<PyArrayDyn<f64>>>,
     labels: OnceLock<Labels>,
+    custom: Option<Custom>,
 }
 
 impl Loss {
+    /// Whether a round calls the user's function, which may take any time.
+    pub fn is_custom(&self) -> bool {
+        self.custom.is_some()
+    }
+
     fn point<'py>(&self, x: &Bound<'py, PyAny>) -> PyResult<Floats<'py>> {
         require_order(x, "x", self.labels.get(), "the losses")?;
         Floats::vector(x, "x", self.dim())
+    }
+
+    fn one_row<T>(
+        &self,
+        t: isize,
+        x: &Bound<'_, PyAny>,
+        find: impl FnOnce(&Losses<Kept>, usize, &[f64]) -> ufo_core::Result<T>,
+    ) -> PyResult<T> {
+        let (t, x) = (self.row(t)?, self.point(x)?);
+        // A user's function could resize the array that x borrows.
+        let own = self.is_custom().then(|| x.to_vec()).transpose()?;
+        find(&self.losses, t, own.as_deref().unwrap_or(x.values())).or_raise()
+    }
+
+    /// A pass over the rows, without the GIL unless each row would take it back.
+    fn each_row<T: Send>(
+        &self,
+        py: Python<'_>,
+        pass: impl FnOnce() -> ufo_core::Result<T> + Send,
+    ) -> PyResult<T> {
+        if self._calls_python() { pass() } else { py.detach(pass) }.or_raise()
     }
 
     /// A negative t counts from the end.
@@ -42,11 +75,11 @@ impl Loss {
 
 #[pymethods]
 impl Loss {
-    /// From a class's name, its data, and the loss's own arguments.
+    /// From a class's name or a user's function, its data, and the loss's own arguments.
     #[new]
     #[pyo3(signature = (kind, rows, y, l2, copy, /, **arguments))]
     fn new<'py>(
-        kind: &str,
+        kind: &Bound<'py, PyAny>,
         rows: &Bound<'py, PyAny>,
         y: Option<&Bound<'py, PyAny>>,
         l2: &Bound<'_, PyAny>,
@@ -55,13 +88,24 @@ impl Loss {
     ) -> PyResult<Self> {
         let py = rows.py();
         let arguments = arguments.unwrap_or_else(|| PyDict::new(py));
-        let loss = (entry(LOSSES, kind)?.build)(&Keywords(&arguments)).or_raise()?;
+        let (loss, custom) = match kind.cast::<PyString>() {
+            Ok(name) => {
+                let build = entry(LOSSES, name.to_str()?)?.build;
+                (build(&Keywords(&arguments)).or_raise()?, None)
+            }
+            Err(_) => {
+                let custom = Custom::new(kind, &Keywords(&arguments)).or_raise()?;
+                (custom.clone().into(), Some(custom))
+            }
+        };
         let (name, copy) = (loss.inputs().rows, flag(copy, "copy")?);
         let read = if copy { Floats::owned } else { Floats::new };
         let matrix = read(rows, name)?;
         let (len, width) = match *matrix.shape() {
             [len, width] if width > 0 || len == 0 => (len, width),
             [0] => (0, 0),
+            [len] if custom.is_some() => (len, 1),
+            _ if custom.is_some() => return Err(matrix.wrong_shape(name, "(rounds, width)")),
             _ => return Err(matrix.wrong_shape(name, "(rounds, dim)")),
         };
         let matrix = matrix.pin()?;
@@ -74,7 +118,24 @@ impl Loss {
                 .or_raise()
                 .map_err(|error| name_bad_cell(error, rows, name, false))?,
             labels: labels(rows)?.map_or_else(OnceLock::new, OnceLock::from),
+            custom,
         })
+    }
+
+    /// The function may refer back to these losses. Its holders here share one reference.
+    fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
+        visit.call(self._function())
+    }
+
+    #[getter]
+    fn _function(&self) -> Option<&Py<PyAny>> {
+        self.custom.as_ref().map(|custom| &*custom.function)
+    }
+
+    /// Such losses must not be evaluated under a learner's lock.
+    #[getter]
+    fn _calls_python(&self) -> bool {
+        self.custom.as_ref().is_some_and(|custom| !custom.is_compiled())
     }
 
     #[getter]
@@ -126,7 +187,7 @@ impl Loss {
 
     /// Round t's loss at x.
     fn value(&self, t: isize, x: &Bound<'_, PyAny>) -> PyResult<f64> {
-        self.losses.value(self.row(t)?, self.point(x)?.values()).or_raise()
+        self.one_row(t, x, Losses::value)
     }
 
     /// Round t's gradient at x, as a new array.
@@ -135,14 +196,32 @@ impl Loss {
         t: isize,
         x: &Bound<'py, PyAny>,
     ) -> PyResult<Bound<'py, PyArray1<f64>>> {
-        let gradient = self.losses.gradient(self.row(t)?, self.point(x)?.values());
-        Ok(gradient.or_raise()?.into_pyarray(x.py()))
+        Ok(self.one_row(t, x, Losses::gradient)?.into_pyarray(x.py()))
     }
 
     /// Every round's loss at x.
     fn values<'py>(&self, x: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyArray1<f64>>> {
         let (py, x) = (x.py(), self.point(x)?.to_vec()?);
-        Ok(py.detach(|| self.losses.values(&x)).or_raise()?.into_pyarray(py))
+        Ok(self.each_row(py, || self.losses.values(&x))?.into_pyarray(py))
+    }
+
+    fn _tangent<'py>(
+        &self,
+        t: isize,
+        x: &Bound<'py, PyAny>,
+    ) -> PyResult<(f64, Bound<'py, PyArray1<f64>>)> {
+        let (value, gradient) = self.one_row(t, x, Losses::tangent)?;
+        Ok((value, gradient.into_pyarray(x.py())))
+    }
+
+    fn _tangents<'py>(
+        &self,
+        x: &Bound<'py, PyAny>,
+    ) -> PyResult<(Bound<'py, PyArray1<f64>>, Bound<'py, PyAny>)> {
+        let (py, x) = (x.py(), self.point(x)?.to_vec()?);
+        let (values, gradients) = self.each_row(py, || self.losses.tangents(&x))?;
+        let gradients = gradients.into_pyarray(py).reshape([values.len(), x.len()])?;
+        Ok((values.into_pyarray(py), gradients.into_any()))
     }
 
     /// A positive bound on the length of every round's gradient, anywhere in the domain.

@@ -52,22 +52,26 @@ impl Recorder {
         self.trace.opens_block()
     }
 
-    /// Play the rows from `first` on, for a few hundredths of a second. Returns the next row.
+    /// Play the rows from `first` to before `stop`, for a few hundredths of a second. Returns the next row.
     fn advance(
         &mut self,
         learner: &Bound<'_, Learner>,
         losses: &Bound<'_, Loss>,
         first: usize,
+        stop: usize,
     ) -> PyResult<usize> {
-        let (py, losses) = (losses.py(), &losses.get().losses);
+        let (py, is_custom, losses) = (losses.py(), losses.get().is_custom(), &losses.get().losses);
         let (Learner { shared, round_bytes, .. }, trace) = (learner.get(), &mut self.trace);
-        let mut rows = first..losses.len();
-        if rows.len().saturating_mul(*round_bytes) < HEAVY_BYTES {
+        let mut rows = first..stop;
+        if !is_custom && rows.len().saturating_mul(*round_bytes) < HEAVY_BYTES {
             rows = shared
                 .with(py, false, |learner| learner.run_while(losses, rows, trace, || true))
                 .or_raise()?;
         } else {
-            let stretch = shared.in_turns(py, *round_bytes, |learner, clock| {
+            // A user's function may be slow, so the clock is then read every 16 rounds at most.
+            let bytes =
+                if is_custom { *round_bytes.max(&(HEAVY_BYTES / 16)) } else { *round_bytes };
+            let stretch = shared.in_turns(py, bytes, |learner, clock| {
                 rows = learner.run_while(losses, rows.clone(), trace, || clock.has_time())?;
                 Ok(!rows.is_empty())
             });

@@ -7,6 +7,7 @@ mod huber;
 mod linear;
 mod log_wealth;
 mod logistic;
+mod poisson;
 mod quadratic;
 mod quantile;
 mod squared;
@@ -31,6 +32,7 @@ crate::kinds::table! {
         linear::Linear,
         log_wealth::LogWealth,
         logistic::Logistic,
+        poisson::Poisson,
         quadratic::Quadratic,
         quantile::Quantile,
         squared::Squared,

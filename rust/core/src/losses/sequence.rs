@@ -37,6 +37,7 @@ impl<A: AsRef<[f64]>> Losses<A> {
             "{name} must hold whole rows of {width}, got {numbers} numbers"
         );
         check::nonnegative("l2", l2)?;
+        check::nonnegative("strong_convexity", loss.strong_convexity())?;
         check::finite_rows(name, rows.as_ref(), width)?;
         let (dim, strong_convexity) = (loss.dim(width), l2 + loss.strong_convexity());
         let losses = Self { loss, rows, width, dim, targets, l2, strong_convexity };
@@ -100,6 +101,14 @@ impl<A: AsRef<[f64]>> Losses<A> {
         Ok(gradient)
     }
 
+    /// Round t's loss and gradient at x, from one evaluation.
+    pub fn tangent(&self, t: usize, x: &[f64]) -> Result<(f64, Vec<f64>)> {
+        let (value, gradient) = self.checked(t, x)?;
+        check::representable("the loss", value)?;
+        check::representable("the gradient", norm(&gradient))?;
+        Ok((value, gradient))
+    }
+
     /// Every round's loss at x.
     pub fn values(&self, x: &[f64]) -> Result<Vec<f64>> {
         check::vector("x", x, self.dim)?;
@@ -111,6 +120,22 @@ impl<A: AsRef<[f64]>> Losses<A> {
             *value = found.map_err(|error| error.at_row(t as u64))?;
         }
         Ok(values)
+    }
+
+    /// Every round's loss at x, and every round's gradient, as the rows of a matrix.
+    pub fn tangents(&self, x: &[f64]) -> Result<(Vec<f64>, Vec<f64>)> {
+        check::vector("x", x, self.dim)?;
+        let mut values = zeros(self.len())?;
+        let mut gradients = zeros(self.len().saturating_mul(self.dim))?;
+        for (t, value) in values.iter_mut().enumerate() {
+            let gradient = &mut gradients[t * self.dim..][..self.dim];
+            let found = self.evaluate(t, x, gradient).and_then(|found| {
+                check::representable("the gradient", norm(gradient))?;
+                check::representable("the loss", found)
+            });
+            *value = found.map_err(|error| error.at_row(t as u64))?;
+        }
+        Ok((values, gradients))
     }
 
     /// A positive bound on the length of every round's gradient, anywhere in the domain.
