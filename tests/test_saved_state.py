@@ -83,6 +83,33 @@ def test_every_way_of_copying_gives_an_independent_equal(kind, tmp_path):
     assert learner.to_bytes() == data == (tmp_path / "state").read_bytes()
 
 
+@pytest.mark.parametrize(("base", "argument"), [(uf.SOGD, uf.Ball(1)), (uf.Regressor, 1)])
+def test_a_copy_is_a_clone_with_a_subclasss_attributes(base, argument):
+    class Noted(base):
+        def to_bytes(self):
+            raise AssertionError("a copy serialises nothing")
+
+    original = Noted(argument)
+    original.notes = [original]
+    shallow, deep = copy.copy(original), copy.deepcopy(original)
+    assert type(shallow) is type(deep) is Noted
+    assert shallow.notes is original.notes and deep.notes[0] is deep is not original
+
+
+@pytest.mark.parametrize(
+    ("known", "unknown"),
+    [
+        (b"\3UFO\1", b"\3UFX\1"),
+        (b"\3UFO\1", b"\3UFO\2"),
+        (b"Ball\1", b"Bell\1"),
+        (b"Ball\1", b"Ball\2"),
+    ],
+)
+def test_a_sound_file_of_an_unknown_kind_or_version_is_from_a_later_release(known, unknown):
+    with pytest.raises(uf.NewerFormatError, match="upgrade"):
+        uf.from_bytes(sealed(trained().to_bytes()[:-4].replace(known, unknown, 1)))
+
+
 @each_kind(lambda kind: kind.takes_lipschitz and kind.constrained)
 def test_the_start_the_clipping_and_the_certificate_are_saved(kind):
     learner = kind.build(uf.Ball(2), start=[0.3, -0.4], clip=True)

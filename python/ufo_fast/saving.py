@@ -1,5 +1,6 @@
-"""Files, pickles and copies. All of them hold the bytes of `to_bytes`."""
+"""Files and pickles, which hold the bytes of `to_bytes`, and copies, which are clones."""
 
+import copy
 import os
 from collections.abc import Callable
 from typing import Any, ClassVar
@@ -34,6 +35,26 @@ class Saved:
             return from_bytes, (self.to_bytes(),)
         return restore_as, (type(self), self.to_bytes()), self.__getstate__()
 
+    def __copy__(self) -> Any:
+        return copy.copy(_Clone(self, {}))
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Any:
+        return copy.deepcopy(_Clone(self, memo), memo)
+
+
+class _Clone:
+    """To `copy`, this is a native clone of the original, and then a subclass's own attributes."""
+
+    def __init__(self, original: Saved, memo: dict[int, Any]) -> None:
+        self.original, self.memo = original, memo
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.build, (), self.original.__getstate__()
+
+    def build(self) -> Any:
+        clone = self.memo[id(self.original)] = restore_as(type(self.original), self.original)
+        return clone
+
 
 def from_bytes(data: bytes | bytearray | memoryview) -> Any:
     """The learner or model that `to_bytes` saved, in this release or an earlier one.
@@ -55,7 +76,7 @@ def load(path: Path) -> Any:
     return from_bytes(_core.read_file(os.fsdecode(path)))
 
 
-def restore_as(cls: type[Saved], data: bytes) -> Any:
+def restore_as(cls: type[Saved], data: bytes | Saved) -> Any:
     """An instance of a class, or of a user's subclass, without its constructor."""
     native: Any = next(base for base in cls.__mro__ if base.__module__ == _core.__name__)
     return native.__new__(cls, data)

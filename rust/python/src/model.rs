@@ -188,7 +188,7 @@ fn late_by(delay: Option<&Bound<'_, PyAny>>) -> PyResult<u64> {
 
 #[pymethods]
 impl Model {
-    /// From saved bytes, or from a class's name and arguments.
+    /// From saved bytes, from another model, or from a class's name and arguments.
     #[new]
     #[pyo3(signature = (source, columns=None, quantile=None, /))]
     fn new(
@@ -199,6 +199,8 @@ impl Model {
         let py = source.py();
         let model = if let Ok(bytes) = source.extract::<&[u8]>() {
             py.detach(|| models::Model::from_bytes(bytes))
+        } else if let Ok(other) = source.cast::<Self>() {
+            Ok(other.get().shared.cloned(py, models::Model::memory)?)
         } else {
             let task = task(source.extract()?, quantile)?;
             let dim = size(columns.unwrap_or(py.None().bind(py)), task.size_name())?;
