@@ -47,3 +47,8 @@ def test_log_log_sweep(example):
     auto, _, sogd, _ = example("log_log_sweep.py", "--rounds", "6e4")["rows"]
     assert auto["ends"][-1] == 60_000 and 0 < auto["regret"][-1] < sogd["regret"][-1]
     assert (pyplot.gca().get_xscale(), pyplot.gca().get_yscale()) == ("log", "log")
+
+
+def test_text_classifier(example):
+    totals = {name: sum(each) for name, each in example("text_classifier.py")["curves"].items()}
+    assert totals["AutoErfi, nothing to set"] < 1.05 * min(totals.values())

@@ -1,9 +1,10 @@
 """A checksum of losses, by which those that were played are known again."""
 
 import zlib
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ufo_fast._core import crc32
+from ufo_fast._sparse import is_sparse
 from ufo_fast.losses import Loss, _Labelled
 
 
@@ -15,6 +16,8 @@ class Fingerprint(NamedTuple):
     targets: int = 0
     formulas: int = 0
     last_formula: object = None
+    columns: int = 0  # These two are of sparse rows.
+    lengths: int = 0
 
     def plus(self, chunk: Loss, first: int, stop: int) -> "Fingerprint":
         """With these rows of the chunk after its own."""
@@ -29,7 +32,20 @@ class Fingerprint(NamedTuple):
             y = y[first:stop]
             targets = crc32(y > 0 if isinstance(chunk, _Labelled) else y, targets)
         rounds = self.rounds + stop - first
-        return Fingerprint(rounds, crc32(rows[first:stop], self.rows), targets, formulas, formula)
+        numbers, columns, lengths = self._with_rows(rows, first, stop)
+        return Fingerprint(rounds, numbers, targets, formulas, formula, columns, lengths)
+
+    def _with_rows(self, rows: Any, first: int, stop: int) -> tuple[int, int, int]:
+        if not is_sparse(rows):
+            return crc32(rows[first:stop], self.rows), self.columns, self.lengths
+        starts = rows.indptr[first : stop + 1]
+        entries = slice(starts[0], starts[-1])
+        return (
+            crc32(rows.data[entries], self.rows),
+            crc32(rows.indices[entries], self.columns),
+            crc32(starts[1:] - starts[:-1], self.lengths),
+        )
 
     def digest(self) -> str:
-        return f"{self.rows:08x}{self.targets:08x}{self.formulas:08x}"
+        rows = self.rows ^ self.columns ^ self.lengths
+        return f"{rows:08x}{self.targets:08x}{self.formulas:08x}"

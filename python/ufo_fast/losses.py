@@ -3,6 +3,7 @@
 Below, `a` is that row. Every class takes `l2`, which adds `l2/2 |x|^2`. At a kink the derivative
 is taken from the right in `a.x`. A loss checks its arrays once, and keeps a read-only copy.
 With `copy=False` it borrows those that are C-ordered float64, and sees later writes to them.
+All but `Quadratic` and `Custom` take a SciPy sparse matrix too, and keep it as a `csr_array`.
 
 >>> losses = Squared([[1, 0], [1, 1]], [1, 3])
 >>> losses.value(1, [1, 1]), losses.gradient(1, [1, 1])

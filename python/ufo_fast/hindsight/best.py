@@ -10,7 +10,7 @@ import numpy as np
 from ufo_fast._arrays import Array
 from ufo_fast._chunks import Losses, is_stream
 from ufo_fast.domains import Domain
-from ufo_fast.hindsight import first_order, interior
+from ufo_fast.hindsight import first_order, interior, sparse
 from ufo_fast.hindsight.matrices import DEPENDENT, column_lengths
 from ufo_fast.hindsight.pieces import USED_UP, pieces_of
 from ufo_fast.hindsight.regions import WalledRegion, region_of
@@ -55,15 +55,20 @@ def best_in_hindsight(losses: Losses | Iterable[Losses], domain: Domain) -> Best
 def solve(total: Total) -> Best:
     domain = total.region.domain
     with within_float64():
-        action, gap = closed_form(total), 0.0
-        if action is None:
-            action, gap = search(total)
+        action, gap = minimise(total)
         action = domain.project(action)  # Only rounding can have left it outside.
         total_loss = total.value(action)
     total.require_in_range(total_loss)
     if total_loss == math.inf:
         raise ValueError(interior.RUIN)
     return Best(action, total_loss, gap)
+
+
+def minimise(total: Total) -> tuple[Array, float]:
+    if total.is_sparse and total.region.domain.diameter > 0:
+        return sparse.search(total) or minimise(total.densified())
+    action = closed_form(total)
+    return search(total) if action is None else (action, 0.0)
 
 
 def search(total: Total) -> tuple[Array, float]:

@@ -20,7 +20,7 @@ from ufo_fast.trace import Trace
 
 OTHER_LOSSES = (
     "losses must be those that the trace played, and these differ; "
-    "a stream that is made again needs the same random numbers"
+    "a stream that is made again needs the same random numbers, and sparse rows must stay sparse"
 )
 
 

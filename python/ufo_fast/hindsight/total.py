@@ -4,13 +4,14 @@ import copy
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ufo_fast import losses
 from ufo_fast._arrays import Array
 from ufo_fast._chunks import is_built_in
+from ufo_fast._sparse import dense, is_sparse, stacked
 from ufo_fast.hindsight import shapes
 from ufo_fast.hindsight.matrices import triangle
 from ufo_fast.hindsight.pieces import Piece
@@ -18,6 +19,7 @@ from ufo_fast.hindsight.regions import Region
 from ufo_fast.hindsight.shapes import TINY, Shape
 
 EPSILON = float(np.finfo(float).eps)
+NARROW = 256  # Sparse rows of up to this many columns are made dense.
 SUMMARISED = (losses.Linear, losses.Quadratic, losses.Squared)
 
 
@@ -52,6 +54,7 @@ class Total:
         self.slope, self.center = np.zeros((2, region.domain.dim))
         self._tables: dict[Shape, list[Array]] = {}
         self._unreduced_squares = 0
+        self._sparse: dict[Shape, list[tuple[Any, Array]]] = {}
         self.opaque: list[Piece] = []
 
     def add(self, piece: Piece) -> None:
@@ -87,10 +90,11 @@ class Total:
                 self.slope -= chunk.y @ chunk.X
                 self._add_rows(shapes.Exponential(), chunk.X, np.zeros(n))
             case losses.LogWealth():
-                sizes = np.max(np.abs(chunk.price_ratios) * self.region.reach, axis=1)
+                ratios = dense(chunk.price_ratios)
+                sizes = np.max(np.abs(ratios) * self.region.reach, axis=1)
                 sizes[sizes == 0] = 1
                 self.constant -= float(np.log(sizes).sum())
-                rows = chunk.price_ratios / sizes[:, None]
+                rows = ratios / sizes[:, None]
                 self._add_rows(shapes.NegativeLog(), rows, np.zeros(n))
             case _:
                 return False
@@ -108,7 +112,25 @@ class Total:
         for tables in self._tables.values():
             if len(tables) > 1:
                 tables[:] = [np.vstack(tables)]
-        return [Term(shape, rows[:, :-1], rows[:, -1]) for shape, [rows] in self._tables.items()]
+        for parts in self._sparse.values():
+            if len(parts) > 1:
+                parts[:] = [(stacked([A for A, _ in parts]), np.concatenate([b for _, b in parts]))]
+        terms = [Term(shape, rows[:, :-1], rows[:, -1]) for shape, [rows] in self._tables.items()]
+        return terms + [Term(shape, *part) for shape, [part] in self._sparse.items()]
+
+    @property
+    def is_sparse(self) -> bool:
+        """Whether some term's A is a SciPy matrix, which can only be multiplied."""
+        return bool(self._sparse)
+
+    def densified(self) -> "Total":
+        """The same losses, with every row in full."""
+        full = copy.copy(self)
+        full._tables, full._sparse = {shape: list(t) for shape, t in self._tables.items()}, {}
+        for shape, parts in self._sparse.items():
+            for A, b in parts:
+                full._add_rows(shape, A.toarray(), b)
+        return full
 
     def value(self, x: Array) -> float:
         bowl = self.curvature / 2 * (x - self.center) @ (x - self.center)
@@ -138,7 +160,7 @@ class Total:
         steepness = np.abs(self.slope) + self.curvature * (offset + EPSILON * size)
         error = EPSILON * (steepness @ size + self.curvature * offset @ offset)
         for shape, A, b in self.terms():
-            r, shift = A @ x - b, EPSILON * (np.abs(A) @ size + np.abs(b))
+            r, shift = A @ x - b, EPSILON * (abs(A) @ size + np.abs(b))
             values = shape.values(r)
             if values.max() == math.inf:
                 return 0.0
@@ -152,7 +174,8 @@ class Total:
 
     def require_in_range(self, least: float) -> None:
         """Means past a cap count as infinite, which is sound only if the best total is below it."""
-        capped = shapes.Exponential() in self._tables and shapes.NegativeLog() not in self._tables
+        known = {*self._tables, *self._sparse}
+        capped = shapes.Exponential() in known and shapes.NegativeLog() not in known
         if capped and least > shapes.LARGEST_MEAN:
             raise OverflowError(f"the total loss is above {shapes.LARGEST_MEAN} at every action")
 
@@ -169,7 +192,11 @@ class Total:
             self.center += share * offset
             self.curvature += curvature
 
-    def _add_rows(self, shape: Shape, A: Array, b: Array) -> None:
+    def _add_rows(self, shape: Shape, A: Any, b: Array) -> None:
+        if is_sparse(A) and A.shape[1] > NARROW:
+            self._sparse.setdefault(shape, []).append((A.tocsr(), b.copy()))
+            return
+        A = dense(A)
         tables = self._tables.setdefault(shape, [])
         tables.append(np.column_stack([A, b]))
         if shape == shapes.Square():

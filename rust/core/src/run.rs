@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use crate::check;
-use crate::error::{Result, require};
+use crate::error::{Error, Result, require};
 use crate::kernels::buffer::zeros;
-use crate::learners::Learner;
+use crate::learners::{Entries, Learner};
 use crate::losses::Losses;
 use crate::trace::Trace;
 
@@ -43,6 +43,9 @@ impl Learner {
             losses.dim()
         );
         trace.reserve(self, rows.len())?;
+        if self.is_separable() && losses.has_sparse_gradients() {
+            return self.run_entries(losses, rows, trace, go_on);
+        }
         let mut gradient = zeros(self.dim())?;
         for t in rows.by_ref() {
             self.play(losses, t, &mut gradient, trace)
@@ -63,10 +66,41 @@ impl Learner {
         trace: &mut Trace,
     ) -> Result<()> {
         let loss = check::representable("the loss", losses.evaluate(t, self.predict(), gradient)?)?;
-        trace.record(self, loss, gradient, losses.strong_convexity()).map_err(|error| {
-            // The rows were finite, so a gradient that is not has overflowed.
-            check::first_non_finite(gradient)
-                .map_or(error, |_| crate::Error::overflow("the gradient"))
-        })
+        let outcome = trace.record(self, loss, gradient, losses.strong_convexity());
+        outcome.map_err(|error| blame_overflow(error, gradient))
     }
+
+    /// The loop of [`run_while`](Self::run_while), at the cost of the rows' entries.
+    #[inline(never)]
+    fn run_entries(
+        &mut self,
+        losses: &Losses<impl AsRef<[f64]>>,
+        mut rows: Range<usize>,
+        trace: &mut Trace,
+        mut go_on: impl FnMut() -> bool,
+    ) -> Result<Range<usize>> {
+        let mut gradient = Vec::new();
+        for t in rows.by_ref() {
+            let mut play = || {
+                let (loss, columns) = losses.evaluate_entries(t, self.predict(), &mut gradient)?;
+                let loss = check::representable("the loss", loss)?;
+                let entries = Entries { indices: Some(columns), gradient: &gradient, at: None };
+                let outcome = trace.record_around(self, loss, |learner, delay| {
+                    delay.send_entries(learner, entries)
+                });
+                outcome.map_err(|error| blame_overflow(error, &gradient))
+            };
+            play().map_err(|error| error.at_row(trace.rounds()))?;
+            if !go_on() {
+                break;
+            }
+        }
+        Ok(rows)
+    }
+}
+
+/// The rows were finite, so a gradient that is not has overflowed.
+#[cold]
+fn blame_overflow(error: Error, gradient: &[f64]) -> Error {
+    check::first_non_finite(gradient).map_or(error, |_| Error::overflow("the gradient"))
 }

@@ -151,6 +151,22 @@ impl Trace {
         gradient: &[f64],
         strong_convexity: f64,
     ) -> Result<()> {
+        self.record_around(
+            learner,
+            loss,
+            #[inline(always)]
+            |learner, delay| delay.send(learner, gradient, strong_convexity),
+        )
+    }
+
+    /// As [`record`](Self::record), where `send` gives the learner its feedback.
+    #[inline(always)]
+    pub(crate) fn record_around(
+        &mut self,
+        learner: &mut Learner,
+        loss: f64,
+        send: impl FnOnce(&mut Learner, &mut Delay) -> Result<()>,
+    ) -> Result<()> {
         let sums = self.sums_with(loss)?;
         let lengths = (self.actions.len(), self.weights.len());
         if self.opens_block() && self.recording.actions {
@@ -159,7 +175,7 @@ impl Trace {
         if self.opens_block() && self.recording.weights {
             learner.each_family(|family| self.weights.push(family.weight));
         }
-        if let Err(error) = self.delay.send(learner, gradient, strong_convexity) {
+        if let Err(error) = send(learner, &mut self.delay) {
             self.actions.truncate(lengths.0);
             self.weights.truncate(lengths.1);
             return Err(error);

@@ -15,6 +15,7 @@ mod model;
 mod recorder;
 mod rows;
 mod shared;
+mod sparse;
 mod state;
 
 use pyo3::prelude::*;

@@ -21,11 +21,14 @@ use crate::domain::Domain;
 use crate::errors::OrRaise;
 use crate::keywords::{Keywords, entry, to_dict};
 use crate::labels::{Labels, compare, labels, name_bad_cell, require_order, require_row_order};
+use crate::sparse::sparse_rows;
 
 #[pyclass(frozen, subclass, module = "ufo_fast._core")]
 pub struct Loss {
     pub losses: Losses<Kept>,
     rows: Py<PyArrayDyn<f64>>,
+    /// The SciPy matrix whose values those are, if it is sparse.
+    sparse: Option<Py<PyAny>>,
     targets: Option<Py<PyArrayDyn<f64>>>,
     labels: OnceLock<Labels>,
     custom: Option<Custom>,
@@ -100,8 +103,13 @@ impl Loss {
         };
         let (name, copy) = (loss.inputs().rows, flag(copy, "copy")?);
         let read = if copy { Floats::owned } else { Floats::new };
-        let matrix = read(rows, name)?;
+        let (sparse, pattern) = sparse_rows(rows, name)?.unzip();
+        let matrix = match &sparse {
+            Some(sparse) => Floats::new(&sparse.getattr("data")?, name)?,
+            None => read(rows, name)?,
+        };
         let (len, width) = match *matrix.shape() {
+            _ if sparse.is_some() => rows.getattr("shape")?.extract()?,
             [len, width] if width > 0 || len == 0 => (len, width),
             [0] => (0, 0),
             [len] if custom.is_some() => (len, 1),
@@ -114,9 +122,13 @@ impl Loss {
         Ok(Self {
             rows: matrix.array.clone_ref(py),
             targets: targets.as_ref().map(|targets| targets.array.clone_ref(py)),
-            losses: Losses::new(loss, matrix, width, targets, number(l2, "l2")?)
-                .or_raise()
-                .map_err(|error| name_bad_cell(error, rows, name, false))?,
+            sparse: sparse.map(Bound::unbind),
+            losses: match pattern {
+                Some(pattern) => Losses::sparse(loss, matrix, pattern, targets, number(l2, "l2")?),
+                None => Losses::new(loss, matrix, width, targets, number(l2, "l2")?),
+            }
+            .or_raise()
+            .map_err(|error| name_bad_cell(error, rows, name, false))?,
             labels: labels(rows)?.map_or_else(OnceLock::new, OnceLock::from),
             custom,
         })
@@ -145,7 +157,11 @@ impl Loss {
 
     #[getter]
     fn _rows<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        read_only_view(self.rows.bind(py))
+        match &self.sparse {
+            // A new matrix on the same read-only arrays, as a matrix's own attributes can be set.
+            Some(sparse) => sparse.bind(py).get_type().call1((sparse,)),
+            None => read_only_view(self.rows.bind(py)),
+        }
     }
 
     #[getter]

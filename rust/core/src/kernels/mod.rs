@@ -7,6 +7,7 @@ pub mod exp;
 pub mod extended;
 pub mod isa;
 pub mod lanes;
+pub mod sparse;
 pub mod table;
 pub mod triangle;
 #[cfg(target_arch = "x86_64")]

@@ -4,7 +4,7 @@ use super::isa::with_widest;
 use super::{Lanes, Vector};
 
 /// Below this length, entering an instruction set costs more than it saves.
-const SHORT: usize = 32;
+pub(super) const SHORT: usize = 32;
 
 /// Call `work(dim)`, compiled apart for each small dimension.
 ///

@@ -13,6 +13,14 @@ pub struct Entries<'a> {
     pub at: Option<&'a [f64]>,
 }
 
+impl Entries<'_> {
+    /// The coordinate of entry k.
+    #[inline(always)]
+    pub fn index(&self, k: usize) -> usize {
+        self.indices.map_or(k, |indices| indices[k] as usize)
+    }
+}
+
 /// A [`Rule`](super::Rule) whose coordinates do not meet. Its points are the actions themselves.
 ///
 /// It keeps the certificate's sums beside its own, so that an entry is one visit to memory. The
@@ -23,6 +31,9 @@ pub trait Separable {
 
     /// Move these coordinates of the action.
     fn advance(&mut self, entries: Entries, action: &mut [f64]);
+
+    /// Bring these coordinates into the cache, as their gradient is about to come.
+    fn fetch(&self, indices: &[u32]);
 
     /// Write the whole action.
     fn publish(&self, action: &mut [f64]);

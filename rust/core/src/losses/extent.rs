@@ -1,7 +1,7 @@
 //! How far a domain's actions reach, for bounding gradients.
 
 use super::PredictionLoss;
-use crate::domains::Domain;
+use crate::domains::{Ball, Cuboid, Domain};
 use crate::error::Result;
 use crate::kernels::buffer::zeros;
 use crate::kernels::vector::{combine, norm};
@@ -14,6 +14,8 @@ pub struct Extent<'a> {
     /// Far from the origin, rounding moves an action by this much.
     blur: f64,
     opposite: Vec<f64>,
+    /// The domain's centre, once a sparse row has asked for it.
+    center: Vec<f64>,
 }
 
 impl<'a> Extent<'a> {
@@ -21,7 +23,7 @@ impl<'a> Extent<'a> {
         let origin = zeros(domain.dim())?;
         let reach = domain.farthest(&origin)?;
         let blur = (domain.dim() + 2) as f64 * f64::EPSILON * reach;
-        Ok(Self { domain, reach, blur, opposite: origin })
+        Ok(Self { domain, reach, blur, opposite: origin, center: Vec::new() })
     }
 
     /// The domain itself.
@@ -44,6 +46,30 @@ impl<'a> Extent<'a> {
         combine(&mut self.opposite, row, |_, a| -a);
         let (least, most) = (self.domain.least(row)?, -self.domain.least(&self.opposite)?);
         Ok(Predictions { least, most, blur: self.blur * norm(row) })
+    }
+
+    /// As [`predictions`](Self::predictions). On a ball or a box it costs only the row's entries.
+    pub(super) fn sparse_predictions(
+        &mut self,
+        columns: &[u32],
+        values: &[f64],
+    ) -> Result<Predictions> {
+        let (entries, length) = (columns.iter().map(|&i| i as usize).zip(values), norm(values));
+        let (least, most) = if let Some(cuboid) = self.domain.downcast::<Cuboid>() {
+            let ends = entries.map(|(i, a)| (a * cuboid.lower()[i], a * cuboid.upper()[i]));
+            ends.fold((0.0, 0.0), |(least, most), (a, b)| (least + a.min(b), most + a.max(b)))
+        } else if self.domain.downcast::<Ball>().is_some() {
+            if self.center.is_empty() {
+                self.center = self.domain.center()?;
+            }
+            let middle: f64 = entries.map(|(i, a)| a * self.center[i]).sum();
+            (middle - self.domain.radius() * length, middle + self.domain.radius() * length)
+        } else {
+            let mut row = zeros(self.domain.dim())?;
+            entries.for_each(|(i, a)| row[i] = *a);
+            return self.predictions(&row);
+        };
+        Ok(Predictions { least, most, blur: self.blur * length })
     }
 }
 

@@ -15,11 +15,13 @@ mod squared;
 mod extent;
 mod labels;
 mod loss;
+mod pattern;
 mod prediction;
 mod sequence;
 
 pub use extent::{Extent, Predictions};
 pub use loss::{AnyLoss, Inputs, Loss, Targets};
+pub use pattern::Pattern;
 pub use prediction::PredictionLoss;
 pub use sequence::Losses;
 

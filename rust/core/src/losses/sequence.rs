@@ -1,6 +1,8 @@
 //! Sequences of losses, one for each row of a matrix.
 
-use super::{AnyLoss, Extent, Targets};
+mod sparse;
+
+use super::{AnyLoss, Extent, Pattern, Targets};
 use crate::check;
 use crate::domains::Domain;
 use crate::error::{Result, require};
@@ -13,7 +15,9 @@ use crate::kernels::vector::{combine, dot, norm, unrolled};
 #[derive(Clone, Debug)]
 pub struct Losses<A> {
     loss: AnyLoss,
+    /// Every number of the matrix, or only those in its `pattern`.
     rows: A,
+    pattern: Option<Pattern>,
     width: usize,
     dim: usize,
     targets: Option<A>,
@@ -40,7 +44,7 @@ impl<A: AsRef<[f64]>> Losses<A> {
         check::nonnegative("strong_convexity", loss.strong_convexity())?;
         check::finite_rows(name, rows.as_ref(), width)?;
         let (dim, strong_convexity) = (loss.dim(width), l2 + loss.strong_convexity());
-        let losses = Self { loss, rows, width, dim, targets, l2, strong_convexity };
+        let losses = Self { loss, rows, pattern: None, width, dim, targets, l2, strong_convexity };
         losses.check_targets()?;
         Ok(losses)
     }
@@ -66,7 +70,8 @@ impl<A: AsRef<[f64]>> Losses<A> {
 
     /// The number of rounds.
     pub fn len(&self) -> usize {
-        self.rows.as_ref().len().checked_div(self.width).unwrap_or(0)
+        let dense = || self.rows.as_ref().len().checked_div(self.width).unwrap_or(0);
+        self.pattern.as_ref().map_or_else(dense, Pattern::rows)
     }
 
     /// Whether there are no rounds.
@@ -112,6 +117,9 @@ impl<A: AsRef<[f64]>> Losses<A> {
     /// Every round's loss at x.
     pub fn values(&self, x: &[f64]) -> Result<Vec<f64>> {
         check::vector("x", x, self.dim)?;
+        if self.pattern.is_some() {
+            return self.sparse_values(x);
+        }
         let (mut values, mut gradient) = (zeros(self.len())?, zeros(self.dim)?);
         for (t, value) in values.iter_mut().enumerate() {
             let found = self
@@ -151,8 +159,12 @@ impl<A: AsRef<[f64]>> Losses<A> {
         );
         let (mut extent, mut longest) = (Extent::of(domain)?, 0.0f64);
         for t in 0..self.len() {
-            let (row, y) = self.row(t);
-            let length = self.loss.longest_gradient(row, y, &mut extent);
+            let length = if self.pattern.is_some() {
+                self.longest_sparse_gradient(t, &mut extent)
+            } else {
+                let (row, y) = self.row(t);
+                self.loss.longest_gradient(row, y, &mut extent)
+            };
             let length = length.and_then(|length| check::representable("the gradient", length));
             longest = longest.max(length.map_err(|error| error.at_row(t as u64))?);
         }
@@ -180,8 +192,12 @@ impl<A: AsRef<[f64]>> Losses<A> {
     /// Write round t's gradient at x, and return its loss. Either may have overflowed.
     #[inline(always)]
     pub(crate) fn evaluate(&self, t: usize, x: &[f64], gradient: &mut [f64]) -> Result<f64> {
-        let (row, y) = self.row(t);
-        let value = self.loss.evaluate(row, y, x, gradient)?;
+        let value = if self.pattern.is_some() {
+            self.evaluate_sparse(t, x, gradient)?
+        } else {
+            let (row, y) = self.row(t);
+            self.loss.evaluate(row, y, x, gradient)?
+        };
         Ok(if self.l2 == 0.0 { value } else { value + penalize(self.l2, x, gradient) })
     }
 }

@@ -18,6 +18,7 @@ impl Learner {
         check::length("action", action, indices.len())?;
         self.check_indices(indices)?;
         action.iter_mut().zip(indices).for_each(|(x, &i)| *x = self.action[i as usize]);
+        self.rule.separable().inspect(|rule| rule.fetch(indices));
         Ok(())
     }
 

@@ -1,7 +1,10 @@
 //! One coordinate of AutoErfi. `docs/auto-erfi.md` has the rule and its proof.
 
-use super::potentials::scaled_erfi;
+use super::potentials::{SERIES_RANGE, erfi_series, scaled_erfi};
 use crate::error::{Error, Result};
+use crate::kernels::Lanes;
+use crate::kernels::Vector;
+use crate::kernels::lanes::One;
 use crate::state::{Reader, Writer, ensure};
 
 /// What multiplies every bet: `min(in_action, in_loss / h)`, where h is the gradient bound.
@@ -19,6 +22,21 @@ impl Stake {
             None => Self { in_action: 0.5, in_loss: 1.0 },
         }
     }
+
+    /// The bets of several bettors at once, from what [`Bettor::evidence`] gave for each.
+    #[inline(always)]
+    pub fn bets<L: Lanes>(self, lanes: L, [sum, spread, bound]: [L::V; 3]) -> Bet<L::V> {
+        let z = sum / spread.sqrt();
+        let stake = (lanes.splat(self.in_loss) / bound).min(lanes.splat(self.in_action));
+        Bet { z, stake, by_series: stake * erfi_series(z) }
+    }
+}
+
+/// `stake * E(z)`, which is `by_series` unless z is large.
+pub struct Bet<V> {
+    pub z: V,
+    pub stake: V,
+    pub by_series: V,
 }
 
 /// It fills one cache line.
@@ -44,12 +62,22 @@ impl Bettor {
         Self { start: start.clamp(lower, upper), lower, upper, ..Self::default() }
     }
 
+    /// S and `3 (V + 2h^2 + h |S|)` in units of h, and then h.
     #[inline(always)]
-    pub fn action(&self, stake: Stake) -> f64 {
+    pub fn evidence(&self) -> [f64; 3] {
         let bound = if self.bound > 0.0 { self.bound } else { self.longest };
-        let z = self.sum / (3.0 * (self.squares + 2.0 + self.sum.abs())).sqrt();
-        let bet = scaled_erfi(stake.in_action.min(stake.in_loss / bound), z);
-        (self.start + bet).max(self.lower).min(self.upper)
+        [self.sum, 3.0 * (self.squares + 2.0 + self.sum.abs()), bound]
+    }
+
+    /// The action that places this bet.
+    #[inline(always)]
+    pub fn place(&self, Bet { z, stake, by_series }: Bet<f64>) -> f64 {
+        let bet = if z.abs() <= SERIES_RANGE { by_series } else { scaled_erfi(stake, z) };
+        between(self.start + bet, self.lower, self.upper)
+    }
+
+    pub fn action(&self, stake: Stake) -> f64 {
+        if self.longest == 0.0 { self.start } else { self.place(stake.bets(One, self.evidence())) }
     }
 
     /// Whether this gradient raises the bet that it has placed.
@@ -62,30 +90,19 @@ impl Bettor {
     #[inline(always)]
     pub fn learn(&mut self, gradient: f64, action: f64) -> bool {
         self.gradient_sum += gradient;
-        let into_wall =
-            (action <= self.lower && gradient > 0.0) || (action >= self.upper && gradient < 0.0);
-        if into_wall {
+        let falls_out = (action <= self.lower) & (gradient > 0.0);
+        if falls_out | ((action >= self.upper) & (gradient < 0.0)) {
             return false;
         }
-        let length = gradient.abs();
-        let cut = if length < self.bound { gradient / self.bound } else { gradient.signum() };
-        self.sum -= cut;
-        self.squares += cut * cut;
-        if length > self.bound {
-            self.raise_bound(length);
-        }
+        // Rare words often set records, so a branch for that would often be mispredicted.
+        let (length, cut) = (gradient.abs(), between(gradient / self.bound, -1.0, 1.0));
+        let raised = between(length, self.bound, self.longest);
+        // The first two gradients each count as the shorter of them.
+        let ratio = if self.bound > 0.0 { self.bound / raised } else { 1.0 };
+        self.sum = (self.sum - cut) * ratio;
+        self.squares = (self.squares + cut * cut) * (ratio * ratio);
+        (self.bound, self.longest) = (raised, Vector::max(length, self.longest));
         true
-    }
-
-    /// The first two gradients each count as the shorter of them.
-    fn raise_bound(&mut self, length: f64) {
-        let raised = length.min(self.longest);
-        if self.bound > 0.0 {
-            let ratio = self.bound / raised;
-            self.sum *= ratio;
-            self.squares *= ratio * ratio;
-        }
-        (self.bound, self.longest) = (raised, length.max(self.longest));
     }
 
     /// Refuse what is not between its bounds, to float32's rounding.
@@ -111,4 +128,10 @@ impl Bettor {
         self.gradient_sum = input.number(-1e308..=1e308)?;
         ensure(self.bound <= self.longest, "the gradient bound is inconsistent")
     }
+}
+
+/// `f64::clamp`, as two instructions.
+#[inline(always)]
+fn between(value: f64, least: f64, most: f64) -> f64 {
+    Vector::min(Vector::max(value, least), most)
 }

@@ -1,15 +1,20 @@
 //! AutoErfi's rule: a bettor for each coordinate, and their certificate.
 
-use super::bettor::{Bettor, Stake};
+use super::bettor::{Bet, Bettor, Stake};
 use crate::check::{self, LARGEST};
 use crate::error::{Error, Result, require};
 use crate::experts::round::Round;
+use crate::kernels::Lanes;
 use crate::kernels::buffer::reserve;
+use crate::kernels::isa::with_widest;
 use crate::kernels::vector::scaled_norm;
 use crate::learners::certificate::add_payment;
 use crate::learners::rule::Rule;
 use crate::learners::separable::{Entries, Separable};
 use crate::state::{Reader, Writer, ensure};
+
+/// A multiple of every vector's width.
+const BATCH: usize = 24;
 
 #[derive(Clone, Debug)]
 pub struct Bettors {
@@ -34,6 +39,45 @@ impl Bettors {
     fn escapes(&self, i: usize, gradient: f64, action: &[f64]) -> bool {
         // Reading both, for every entry at once, overlaps their waits for memory.
         (action[i].abs() > LARGEST) & self.bettors[i].is_raised_by(gradient)
+    }
+
+    /// Learn from a batch of entries, and then find its bets by the vector. Returns the payment.
+    #[inline(always)]
+    fn advance_with<L: Lanes>(&mut self, lanes: L, entries: Entries, action: &mut [f64]) -> f64 {
+        let (bettors, mut paid) = (&mut self.bettors[..], 0.0);
+        let (mut moved, mut columns) = ([0; BATCH], [[1.0; BATCH]; 3]);
+        let mut first = 0;
+        while first < entries.gradient.len() {
+            let (end, mut count) = (entries.gradient.len().min(first + BATCH), 0);
+            for k in first..end {
+                let (i, gradient) = (entries.index(k), entries.gradient[k]);
+                if gradient == 0.0 {
+                    continue;
+                }
+                let bettor = &mut bettors[i];
+                paid += gradient * (entries.at.map_or(action[i], |at| at[k]) - bettor.start);
+                if bettor.learn(gradient, action[i]) {
+                    [columns[0][count], columns[1][count], columns[2][count]] = bettor.evidence();
+                    (moved[count], count) = (i, count + 1);
+                }
+            }
+            let [a, b, c] = &columns;
+            let (a, b, c) = (lanes.cells(a), lanes.cells(b), lanes.cells(c));
+            let mut bets = [[0.0; BATCH]; 3];
+            for cell in 0..count.div_ceil(L::WIDTH) {
+                let evidence = [lanes.load(&a[cell]), lanes.load(&b[cell]), lanes.load(&c[cell])];
+                let Bet { z, stake, by_series } = self.stake.bets(lanes, evidence);
+                lanes.store(&mut lanes.cells_mut(&mut bets[0])[cell], z);
+                lanes.store(&mut lanes.cells_mut(&mut bets[1])[cell], stake);
+                lanes.store(&mut lanes.cells_mut(&mut bets[2])[cell], by_series);
+            }
+            for (j, &i) in moved[..count].iter().enumerate() {
+                let bet = Bet { z: bets[0][j], stake: bets[1][j], by_series: bets[2][j] };
+                action[i] = bettors[i].place(bet);
+            }
+            first = end;
+        }
+        paid
     }
 
     /// The most that `-gradient_sum.(u - start)` reaches for u in the bounds and within `radius`.
@@ -68,18 +112,13 @@ impl Bettors {
     }
 }
 
-/// Call `visit` with each entry's position, coordinate and gradient.
-#[inline(always)]
-fn each_entry(entries: Entries, mut visit: impl FnMut(usize, usize, f64)) {
-    for (k, &gradient) in entries.gradient.iter().enumerate() {
-        visit(k, entries.indices.map_or(k, |indices| indices[k] as usize), gradient);
-    }
-}
-
 impl Separable for Bettors {
     fn check(&self, entries: Entries, action: &[f64]) -> Result<()> {
         let mut plain = true;
-        each_entry(entries, |_, i, g| plain &= (g.abs() <= LARGEST) & !self.escapes(i, g, action));
+        for k in 0..entries.gradient.len() {
+            let (i, gradient) = (entries.index(k), entries.gradient[k]);
+            plain &= (gradient.abs() <= LARGEST) & !self.escapes(i, gradient, action);
+        }
         if plain && entries.at.is_none() {
             return Ok(());
         }
@@ -93,31 +132,20 @@ impl Separable for Bettors {
             }
             entries.at.map_or(Ok(()), |at| self.bettors[i].check_action("at", at[k]))
         };
-        let mut outcome = Ok(());
-        each_entry(entries, |k, i, gradient| {
-            if outcome.is_ok() {
-                outcome = check(k, i, gradient).map_err(|error| error.at_column(i));
-            }
-        });
-        outcome
+        entries.gradient.iter().enumerate().try_for_each(|(k, &gradient)| {
+            let i = entries.index(k);
+            check(k, i, gradient).map_err(|error| error.at_column(i))
+        })
     }
 
     fn advance(&mut self, entries: Entries, action: &mut [f64]) {
-        let (bettors, stake, mut paid) = (&mut self.bettors[..], self.stake, 0.0);
-        each_entry(
-            entries,
-            #[inline(always)]
-            |k, i, gradient| {
-                let (bettor, action) = (&mut bettors[i], &mut action[i]);
-                if gradient != 0.0 {
-                    paid += gradient * (entries.at.map_or(*action, |at| at[k]) - bettor.start);
-                    if bettor.learn(gradient, *action) {
-                        *action = bettor.action(stake);
-                    }
-                }
-            },
-        );
+        let paid = with_widest!(|lanes| self.advance_with(lanes, entries, action));
         self.paid = add_payment(self.paid, paid);
+    }
+
+    fn fetch(&self, indices: &[u32]) {
+        let read = |&i: &u32| self.bettors[i as usize].start.to_bits();
+        std::hint::black_box(indices.iter().map(read).fold(0, |all, bits| all | bits));
     }
 
     fn publish(&self, action: &mut [f64]) {

@@ -6,6 +6,8 @@ use std::f64::consts::SQRT_2;
 
 use errorfunctions::RealErrorFunctions;
 
+use crate::kernels::Vector;
+
 /// `(exponent, factor)` in round t, where s is the length of the summed gradients.
 pub type Potential = fn(f64, f64) -> (f64, f64);
 
@@ -39,21 +41,31 @@ pub fn exp(t: f64, s: f64) -> (f64, f64) {
     ((s * s + 1.0) / (2.0 * t), (s / t).sinh() / t.sqrt())
 }
 
-/// `scale` times the integral of `exp(u^2)` from 0 to z, even where the integral alone overflows.
+/// The largest |z| for which [`erfi_series`] is exact to rounding.
+pub(super) const SERIES_RANGE: f64 = SQRT_2;
+
+/// The integral of `exp(u^2)` from 0 to a small z. Nothing is fused, so all lanes give the same bits.
 #[inline(always)]
-pub(super) fn scaled_erfi(scale: f64, z: f64) -> f64 {
+pub(super) fn erfi_series<V: Vector>(z: V) -> V {
+    // In z^2, as four chains that do not wait for each other.
     let square = z * z;
-    if square > 2.0 {
-        let half = (square / 2.0).exp();
-        return scale * (half * z.dawson()) * half;
-    }
-    // The series in z^2, as four chains that do not wait for each other.
-    let power = (square * square) * (square * square);
-    let mut sums = SERIES[5];
-    for terms in SERIES[..5].iter().rev() {
-        sums = std::array::from_fn(|k| sums[k] * power + terms[k]);
-    }
-    scale * z * ((sums[0] + sums[1] * square) + (sums[2] + sums[3] * square) * (square * square))
+    let fourth = square * square;
+    let eighth = fourth * fourth;
+    let (a, b) = (chain(eighth, 0), chain(eighth, 1));
+    let (c, d) = (chain(eighth, 2), chain(eighth, 3));
+    z * ((a + b * square) + (c + d * square) * fourth)
+}
+
+#[inline(always)]
+fn chain<V: Vector>(x: V, k: usize) -> V {
+    let high = (x * SERIES[5][k] + SERIES[4][k]) * x + SERIES[3][k];
+    ((high * x + SERIES[2][k]) * x + SERIES[1][k]) * x + SERIES[0][k]
+}
+
+/// `scale` times that integral for any z, even where the integral alone overflows.
+pub(super) fn scaled_erfi(scale: f64, z: f64) -> f64 {
+    let half = (z * z / 2.0).exp();
+    scale * (half * z.dawson()) * half
 }
 
 /// `1 / (k! (2k + 1))`. The terms that are left out are below rounding for `z^2 <= 2`.
