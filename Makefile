@@ -26,6 +26,7 @@ bench: .venv/bench.group build
 	$(RUN) benchmarks/interior.py
 	if $(RUN) -c "import ufo_fast as uf; exit(uf.simd_level() != 'avx512')"; \
 		then UFO_FAST_SIMD=avx2 $(RUN) benchmarks/interior.py; fi
+	$(RUN) benchmarks/auto_speed.py
 	$(RUN) benchmarks/binding.py
 	$(RUN) benchmarks/peers.py
 	$(RUN) benchmarks/model_speed.py

@@ -13,12 +13,18 @@ import regret_problems
 import streams
 import synthetic
 import ufo_fast as uf
+from correlated import correlated
 
 SYNTHETIC_TARGETS = {"quadratic": 7.1, "least_squares": 10.6, "noiseless": 0.45, "linear": 417.0}
-# The rounds whose gradients are multiplied, the factors that count, and the most that they may cost.
+# The rounds whose gradients are multiplied, the factors that count, and the most they may cost.
 OUTLIER_TARGETS = [([t], (40, 1e6), 1.3) for t in (1, 3, 100, 5000)]
 OUTLIER_TARGETS += [(pair, (1e6,), 2.0) for pair in ([3, 5], [20, 40])]
 OUTLIER_TARGETS += [(rounds, (), None) for rounds in ([20, 40, 60], [5000, 5020, 5040])]
+# For each radius, version 0.1's regret on `correlated`, by seed. It had a matrix for each rate.
+OWN_MATRICES = {
+    1.0: [1.425, 1.888, 2.112, 2.225, 1.867, 1.973, 1.689, 1.889, 1.773, 1.154, 1.855, 1.462],
+    0.15: [1.89, 2.071, 1.8, 2.227, 1.999, 1.576, 1.818, 1.607, 1.249, 1.391, 1.461, 1.826],
+}
 
 
 def table(package, item, target, positive=None, drop=()):
@@ -88,6 +94,21 @@ def synthetic_problems() -> bool:
         means = np.mean([regrets(*problem) for problem in seeded(name, 100_000)], axis=0)
         row(name, [*means, target])
         met &= means[0] <= target
+    return met
+
+
+def correlated_columns(rounds=5000, target=1.15) -> bool:
+    print(f"\n| Correlated columns: regret over version 0.1's | Median (target {target}) | Worst |")
+    print("|---" * 3 + "|")
+    met = True
+    for radius, own_matrices in OWN_MATRICES.items():
+        ball, ratios = uf.Ball(64, radius), []
+        for seed, regret in enumerate(own_matrices):
+            losses = uf.losses.Squared(*correlated(rounds, seed).arrays)
+            best = uf.best_in_hindsight(losses, ball).total_loss
+            ratios.append((uf.AutoUFO(ball).run(losses).total_loss - best) / regret)
+        row(f"Radius {radius}", [np.median(ratios), max(ratios)])
+        met &= np.median(ratios) <= target
     return met
 
 
@@ -165,6 +186,7 @@ if __name__ == "__main__":
         real_streams("Real streams", streams.STREAMS, 0.20),
         real_streams("More real streams", MORE_STREAMS, 0.35),
         synthetic_problems(),
+        correlated_columns(),
         outliers(),
         rare_events(),
     ]

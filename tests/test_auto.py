@@ -1,6 +1,8 @@
 """AutoUFO has no units, tells outliers from rare events, and follows lasting changes."""
 
+import base64
 import sys
+import zlib
 
 import numpy as np
 import pytest
@@ -9,6 +11,7 @@ import synthetic
 import ufo_fast as uf
 import walls
 from adversaries import OPPONENTS, Game, total_loss
+from correlated import correlated
 from processes import run_python
 
 DOMAINS = {
@@ -182,10 +185,43 @@ def test_no_opponent_here_pushes_it_past_the_bound_of_sogd(shape, opponent):
     assert regret <= uf.bounds.sogd(diameter=D, delta=0, squared_gradients=np.sum(g**2))
 
 
-@pytest.mark.parametrize(("dim", "newton"), [(256, True), (257, False)])
-def test_newton_experts_are_the_default_up_to_256_dimensions(dim, newton):
+@pytest.mark.parametrize(("dim", "newton"), [(1024, True), (1025, False)])
+def test_newton_experts_are_the_default_up_to_1024_dimensions(dim, newton):
     families = {expert.family for expert in uf.AutoUFO(uf.Ball(dim)).experts()}
     assert ("newton" in families) == newton
+
+
+# AutoUFO(Ball(257)) in format 1, after the gradient (1, 0, ..., 0).
+WIDE_IN_FORMAT_1 = (
+    "eNrt2a9rQlEYxvFzRWZWGFhXBLGIjoHJY7mYVJgOBIPGBbU4i8noFiZYBMEoGISJoGLYtcnAFWEYNKwsCIYblhaG+AsE"
+    "g3/A+X7CeV44cPLDexJ6VA/dx4UmhLCFngr5hB61irJF7JjB7amJSbex/v0bGAIAAOCkJQAAAAAAADVox+G4EjhfDViv"
+    "unnj5/pWXnrroxjIfP7X+XMAAEBBzS9naZXs0QMAAFDQyJy+9CZv9AAAABSUibQ6qXmNHgAAgIJex9WHZb8iw+mwJ9eI"
+    "SYdz9rxw+WX5pjPM+rxyd3/nHu9zZeyzfcjHQ3/4pkcAAKAsMzh6H9o35ttMaQ=="
+)
+
+
+def test_a_learner_saved_without_newton_experts_goes_on_without():
+    learner = uf.from_bytes(zlib.decompress(base64.b64decode(WIDE_IN_FORMAT_1)))
+    assert (learner.rounds, learner.newton) == (1, False)
+    assert learner.predict()[0] == pytest.approx(-0.18734609177717074, rel=1e-12)
+    fresh = uf.AutoUFO(uf.Ball(257), newton=False)
+    fresh.update(np.eye(257)[0])
+    for each in learner, fresh:
+        each.update(np.eye(257)[1])
+    np.testing.assert_allclose(learner.predict(), fresh.predict(), rtol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("radius", "own_matrices"), [(1.0, [1.425, 1.888, 2.112]), (0.15, [1.89, 2.071, 1.8])]
+)
+def test_one_matrix_learns_correlated_columns_as_one_for_each_rate_does(radius, own_matrices):
+    """The regrets given are version 0.1's, with exact projections. The smaller ball binds."""
+    ball, ratios = uf.Ball(64, radius), []
+    for seed, regret in enumerate(own_matrices):
+        losses = uf.losses.Squared(*correlated(5000, seed).arrays)
+        best = uf.best_in_hindsight(losses, ball).total_loss
+        ratios.append((uf.AutoUFO(ball).run(losses).total_loss - best) / regret)
+    assert np.median(ratios) <= 1.15
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")

@@ -119,7 +119,7 @@ def test_a_request_that_the_system_refuses_is_a_memory_error():
         "uf.KT(3 * 10**7)",
         "uf.Box(0, 1, dim=10**8)",
         "uf.Simplex(10**8).center",
-        "uf.AutoUFO(uf.Ball(4000), newton=True)",
+        "uf.AutoUFO(uf.Ball(12_000), newton=True)",
     ]
     still_works = "uf.OGD(uf.Ball(2), lipschitz=1).run(uf.losses.Linear([[1, 0]])).rounds"
     answers = under_a_cap([*requests, still_works])

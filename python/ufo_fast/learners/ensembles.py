@@ -21,8 +21,8 @@ class AutoUFO(Ensemble):
     lasting change. An outlier only doubles it. Rates wake as Q grows and retire as the bound grows.
     Assumes: convex losses.
     Bound: see docs/auto-ufo.md; `regret_bound` certifies any one run.
-    Cost: O(d^2 log T) a round with Newton experts, which it has up to 256 dimensions unless
-    `newton` says otherwise; O(d log T) without.
+    Cost: O(d^2 + d log T) a round with Newton experts, which it has up to 1,024 dimensions
+    unless `newton` says otherwise; O(d log T) without.
     Source: our own variant of UFO. Its results may improve between releases.
 
     >>> from ufo_fast import Ball

@@ -5,13 +5,14 @@ nothing depends on the gradients' own. On any domain but a ball they play in a b
 """
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ufo_fast.domains import Ball, Box
 from ufo_fast.reference.ensembles import ExpertState
-from ufo_fast.reference.experts import Expert, MetaGradExpert, S3OGDExpert, SOGDExpert
+from ufo_fast.reference.experts import Expert, S3OGDExpert, SOGDExpert
 from ufo_fast.reference.gradient_scale import GradientScale
 from ufo_fast.reference.learner import Learner, diameter, first_action
 from ufo_fast.reference.projections import Array, Domain, norm, project
@@ -27,6 +28,7 @@ SAFE_RATE = 0.5
 LOWEST_RATE = 0.125
 RATE_RATIO = 4.0
 MOST_WEIGHT = 256.0
+MATRIX_RATE = 8.0
 
 
 class AutoStrongExpert(S3OGDExpert):
@@ -41,6 +43,62 @@ class AutoConvexExpert(SOGDExpert):
 
     def penalty(self, y: Array, x: Array, g: Array) -> float:
         return float(self.rate * g @ (y - x)) ** 2 + super().penalty(y, x, g) / 32
+
+
+class SharedMatrix:
+    """A = s I + C, where C sums 2 rate^2 g g'."""
+
+    def __init__(self, dim: int, stiffness: float, rate: float) -> None:
+        self.stiffness, self.rate, self.sum = stiffness, rate, np.zeros((dim, dim))
+
+    def solve(self, vector: Array) -> Array:
+        A = self.stiffness * np.eye(len(vector)) + self.sum
+        return np.asarray(np.linalg.solve(A, vector), dtype=float)
+
+    def add(self, g: Array) -> None:
+        """Note A^-1 g, the inverse's mean along g and C's trace, as they were. Then add g to C."""
+        self.product, self.trace = self.solve(g), float(self.sum.trace())
+        length = norm(g)
+        self.mean = float(g / length @ self.product) / length if length else 1 / self.stiffness
+        self.sum += 2 * np.outer(self.rate * g, self.rate * g)
+
+
+@dataclass(eq=False)
+class AutoNewtonExpert(Expert):
+    """q = (g.(y - x))^2. It moves as MetaGrad's does, with s I + share C for its matrix.
+
+    The share gives C the trace of the expert's own sum. That matrix's inverse is f(A^-1), for
+    f(p) = p / (share + (1 - share) s p), and f is replaced with its tangent at the mean along g.
+    """
+
+    family = "newton"
+    shared: SharedMatrix
+    trace: float = 0.0
+
+    def penalty(self, y: Array, x: Array, g: Array) -> float:
+        return float(self.rate * g @ (y - x)) ** 2
+
+    def move(self, x: Array, g: Array) -> None:
+        shared, p = self.shared, self.shared.mean
+        share = self.trace / shared.trace if shared.trace else 0.0
+        divisor = share + (1 - share) * shared.stiffness * p
+        slope = min(share / divisor**2, 1 / divisor)  # Any steeper tangent is negative at 0.
+        step = self.rate * (p / divisor * g + slope * (shared.product - p * g))
+        # Sherman and Morrison's formula adds this round's own curvature.
+        step /= 1 + 2 * float(self.rate * g @ step)
+        self.trace += 2 * norm(self.rate * g) ** 2
+        point = self.point - (1 + 2 * float(self.rate * g @ (self.point - x))) * step
+        self.point = self.bring_back(point, x)
+
+    def bring_back(self, point: Array, action: Array) -> Array:
+        """Shed the excess along the action's normal in A's metric, and then shrink."""
+        center, radius = self.domain.center, diameter(self.domain) / 2
+        y, x = point - center, action - center
+        if norm(y) > radius and float(x @ y) > 1e-100 * radius**2:
+            normal = self.shared.solve(x)
+            excess = (1 - radius / norm(y)) * float(x @ y)
+            point = point - norm(x) / radius * excess / float(x @ normal) * normal
+        return project(self.domain, point)
 
 
 class Ladder:
@@ -91,6 +149,8 @@ class Ladder:
             self.retire_highest()
 
         self.descent.move(self.point, g)
+        if "newton" in self.pool:
+            self.shared.add(g)
         for expert in self.awake():
             expert.total_surrogate += expert.surrogate(expert.point, self.point, g)
             expert.move(self.point, g)
@@ -111,12 +171,13 @@ class Ladder:
         stiffness = (D / 4) ** -2
         rate = self.rates()[-1] / RATE_RATIO if self.rates() else FIRST_RATE
         root = root if self.rates() else max(root, 1.0)
+        if "newton" in self.pool and not self.rates():
+            self.shared = SharedMatrix(len(x), stiffness, MATRIX_RATE / D)
         while rate * root >= LOWEST_RATE:
             eta = rate / D
             self.pool["strong"].append(AutoStrongExpert(domain, x, eta, 1.0, stiffness))
             if "newton" in self.pool:
-                A = stiffness * np.eye(len(x))
-                self.pool["newton"].append(MetaGradExpert(domain, x, eta, 1.0, A))
+                self.pool["newton"].append(AutoNewtonExpert(domain, x, eta, 1.0, self.shared))
             self.pool["convex"].append(
                 AutoConvexExpert(domain, self.descent.point, eta, 1.0, self.descent.root, D)
             )
@@ -138,7 +199,7 @@ class AutoUFO(Learner):
             self.offset, self.unit = domain.lower, np.where(sides > 0, sides, 1.0)
         self.point = (self.start - self.offset) / self.unit
         self.scale = GradientScale()
-        newton = self.dim <= 256 if newton is None else newton
+        newton = self.dim <= 1024 if newton is None else newton
         self.ladder = Ladder(self.ball(), diameter(self.inner), self.point, newton)
 
     def ball(self) -> Ball:

@@ -23,8 +23,10 @@ def tangent_part(domain: Domain, g: Array) -> Array:
 
 def reduced_gradient(domain: Domain, g: Array, proposal: Array, action: Array) -> Array:
     """g without any part that would push the proposal further from its projection, the action."""
-    gap = norm(proposal - action)
+    # Rounding takes the proposal off a flat domain's plane. If g followed, the error would grow.
+    outwards = tangent_part(domain, proposal - action)
+    gap = norm(outwards)
     if gap <= 1e-12 * diameter(domain):
         return g
-    outwards = (proposal - action) / gap
+    outwards = outwards / gap
     return g - min(float(g @ outwards), 0.0) * outwards

@@ -58,7 +58,7 @@ pub fn mix<L: Lanes>(
     action: &mut [f64],
 ) {
     let strong = strong.as_ref().map(|family| (tilted[0], &family.points));
-    let newton = newton.as_ref().map(|family| (tilted[1], &family.state.points));
+    let newton = newton.as_ref().map(|family| (tilted[1], family.points()));
     match (strong, newton) {
         (Some(strong), Some(newton)) => add_points(lanes, [strong, newton], action),
         (Some(only), None) | (None, Some(only)) => add_points(lanes, [only], action),

@@ -9,5 +9,6 @@ pub mod newton;
 pub mod points;
 pub mod pool;
 pub mod round;
+pub mod shared_newton;
 pub mod strong;
 pub mod weights;

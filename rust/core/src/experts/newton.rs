@@ -1,7 +1,8 @@
 //! Experts for exp-concave losses: Newton steps in a metric that sums the gradients' squares.
 
-use super::points::{inherit_points, restore_points, starting_points};
+use super::points::{restore_points, starting_points};
 use super::round::Round;
+use super::shared_newton::SharedNewton;
 use super::weights::{Surrogate, Weights};
 use crate::domains::{Projector, Shape};
 use crate::error::Result;
@@ -90,34 +91,59 @@ pub enum Variant {
     Ons,
     /// `A += 2 eta^2 g g'`, and the step is `A^-1 v`.
     MetaGrad,
-    /// MetaGrad's, from a stiffer first matrix.
-    Auto,
+}
+
+#[derive(Clone, Debug)]
+#[allow(clippy::large_enum_variant, reason = "a box would cost every round a load")]
+enum Steps {
+    Own(Variant, NewtonPoints),
+    Shared(SharedNewton),
 }
 
 #[derive(Clone, Debug)]
 pub struct Newton {
-    variant: Variant,
     pub weights: Weights,
-    pub state: NewtonPoints,
+    steps: Steps,
 }
 
 impl Newton {
+    /// Experts with a matrix each.
     pub fn new(variant: Variant, weights: Weights, shape: &Shape, start: &[f64]) -> Result<Self> {
         let reach = match variant {
             Variant::Ons => BETA,
             Variant::MetaGrad => 1.0,
-            Variant::Auto => 0.25,
         };
         let state =
             NewtonPoints::new(shape, start, weights.count(), (reach * shape.diameter()).powi(2))?;
-        Ok(Self { variant, weights, state })
+        Ok(Self { weights, steps: Steps::Own(variant, state) })
     }
 
-    /// Charge a group of experts, and [`aim`](NewtonPoints::aim) their steps.
+    /// Experts like MetaGrad's, with one matrix between them.
+    pub fn sharing(weights: Weights, ball: &Shape, start: &[f64]) -> Result<Self> {
+        Ok(Self { steps: Steps::Shared(SharedNewton::new(ball, start, weights.count())?), weights })
+    }
+
+    #[inline(always)]
+    pub fn points(&self) -> &Table {
+        match &self.steps {
+            Steps::Own(_, state) => &state.points,
+            Steps::Shared(state) => &state.points,
+        }
+    }
+
+    /// Do the part of a round that all groups have in common.
+    #[inline(always)]
+    pub fn begin(&mut self, shape: &Shape, round: &Round) {
+        if let Steps::Shared(state) = &mut self.steps {
+            state.begin(shape, round);
+        }
+    }
+
+    /// Charge a group of experts, and aim their steps. [`advance`](Self::advance) must follow.
     #[inline(always)]
     pub fn step<L: Lanes>(&mut self, lanes: L, round: &Round) -> Stride<L::V> {
         let dim = round.point.len();
-        let (points, gradient) = (lanes.rows(&self.state.points, dim), &round.gradient[..dim]);
+        let (points, gradient) = (lanes.rows(self.points(), dim), &round.gradient[..dim]);
         let linear = lanes.sum_products(
             dim,
             #[inline(always)]
@@ -128,30 +154,50 @@ impl Newton {
         let rate = lanes.read(&self.weights.rates);
         let own_curvature = rate * rate * 2.0;
         let slope = own_curvature.fma(linear, rate); // v = slope g
-        let (curvature, size) = match self.variant {
-            Variant::Ons => (slope * slope, slope * (1.0 / BETA)),
-            Variant::MetaGrad | Variant::Auto => (own_curvature, slope),
-        };
-        self.state.aim(lanes, gradient, curvature, size)
+        match &mut self.steps {
+            Steps::Own(variant, state) => {
+                let (curvature, size) = match variant {
+                    Variant::Ons => (slope * slope, slope * (1.0 / BETA)),
+                    Variant::MetaGrad => (own_curvature, slope),
+                };
+                state.aim(lanes, gradient, curvature, size)
+            }
+            Steps::Shared(state) => {
+                state.step(lanes, round, own_curvature, slope);
+                Stride { along: lanes.zero(), downdate: lanes.zero() }
+            }
+        }
     }
 
-    pub fn inherit(&mut self, old: &Self, retired: usize) -> Result<()> {
-        self.weights.inherit(&old.weights, retired);
-        inherit_points(&mut self.state.points, &old.state.points, retired);
-        let matrices = old.state.bank.matrices()?;
-        for lane in retired..matrices.lanes() {
-            self.state.bank.set_matrix(lane - retired, matrices.column(lane));
+    /// Finish the steps of a group of experts that have their own matrices.
+    #[inline(always)]
+    pub fn advance<L: Lanes>(&mut self, lanes: L, shape: &Shape, dim: usize, stride: Stride<L::V>) {
+        if let Steps::Own(_, state) = &mut self.steps {
+            state.advance(lanes, shape, dim, stride);
         }
-        Ok(())
+    }
+
+    pub fn inherit(&mut self, old: &Self, retired: usize) {
+        self.weights.inherit(&old.weights, retired);
+        match (&mut self.steps, &old.steps) {
+            (Steps::Shared(new), Steps::Shared(old)) => new.inherit(old, retired),
+            _ => unreachable!("experts with their own matrices keep their rates"),
+        }
     }
 
     pub fn save(&self, out: &mut Writer) -> Result<()> {
         self.weights.save(out)?;
-        self.state.save(out)
+        match &self.steps {
+            Steps::Own(_, state) => state.save(out),
+            Steps::Shared(state) => state.save(out),
+        }
     }
 
     pub fn restore(&mut self, input: &mut Reader, shape: &Shape) -> Result<()> {
         self.weights.restore(input)?;
-        self.state.restore(input, shape)
+        match &mut self.steps {
+            Steps::Own(_, state) => state.restore(input, shape),
+            Steps::Shared(state) => state.restore(input, shape),
+        }
     }
 }

@@ -102,6 +102,9 @@ impl Pool {
                 |dim| convex.advance(shape, &round.cut(dim)),
             );
         }
+        if let Some(newton) = &mut self.newton {
+            newton.begin(shape, round);
+        }
         // Knowing the shift in advance lets the weights be computed while the points move.
         let mut sums = WeightSums::new(self.top);
         each_group!(self.groups, |lanes| unrolled(
@@ -126,7 +129,7 @@ impl Pool {
                     strong.clamp(lanes, shape, dim, shrinkage);
                 }
                 if let Some(newton) = &mut self.newton {
-                    newton.state.advance(lanes, shape, dim, stride);
+                    newton.advance(lanes, shape, dim, stride);
                 }
                 mix(lanes, &self.strong, &self.newton, tilted, next);
             }
@@ -174,18 +177,17 @@ impl Pool {
     }
 
     /// Take over the experts that `old`, of the same families, has after its first `retired` rates.
-    pub fn inherit(&mut self, old: &Self, retired: usize) -> Result<()> {
+    pub fn inherit(&mut self, old: &Self, retired: usize) {
         if let (Some(new), Some(old)) = (&mut self.strong, &old.strong) {
             new.inherit(old, retired);
         }
         if let (Some(new), Some(old)) = (&mut self.newton, &old.newton) {
-            new.inherit(old, retired)?;
+            new.inherit(old, retired);
         }
         if let (Some(new), Some(old)) = (&mut self.convex, &old.convex) {
             new.inherit(old, retired);
         }
         self.recount();
-        Ok(())
     }
 
     /// Give every family these rates.
@@ -230,9 +232,7 @@ impl Pool {
             list("strong", &strong.weights, &|lane, out| strong.points.copy_column(lane, out))?;
         }
         if let Some(newton) = &self.newton {
-            list("newton", &newton.weights, &|lane, out| {
-                newton.state.points.copy_column(lane, out)
-            })?;
+            list("newton", &newton.weights, &|lane, out| newton.points().copy_column(lane, out))?;
         }
         if let Some(convex) = &self.convex {
             list("convex", &convex.weights, &|_, out| out.copy_from_slice(&convex.point))?;

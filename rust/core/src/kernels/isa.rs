@@ -67,6 +67,16 @@ impl Isa {
     pub fn chosen() -> Self {
         CHOSEN.map_or(Self::Portable, |(_, isa)| isa)
     }
+
+    /// The set for vectors of at most four lanes.
+    #[inline(always)]
+    pub fn narrowed(self) -> Self {
+        match self {
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512(simd) => Level::Avx512(simd).as_avx2().map_or(Self::Portable, Self::Avx2),
+            _ => self,
+        }
+    }
 }
 
 /// Splits a number of lanes into vectors. Eleven lanes are 4 + 4 + 4, or under AVX-512 one group
@@ -136,12 +146,8 @@ impl Iterator for Groups {
             Isa::Avx512(_) if self.joined => (self.isa, 12),
             #[cfg(target_arch = "x86_64")]
             Isa::Avx512(_) if self.end - first >= 8 => (self.isa, 8),
-            #[cfg(target_arch = "x86_64")]
-            Isa::Avx512(simd) => {
-                (Level::Avx512(simd).as_avx2().map_or(Isa::Portable, Isa::Avx2), 4)
-            }
             Isa::Scalar => (self.isa, 1),
-            _ => (self.isa, 4),
+            _ => (self.isa.narrowed(), 4),
         };
         self.next += width;
         Some(Group { isa, first, width })
@@ -213,3 +219,27 @@ macro_rules! with_widest {
     };
 }
 pub(crate) use with_widest;
+
+/// Evaluate the body with vectors of four, for storage that has the same layout everywhere.
+macro_rules! with_four {
+    (|$lanes:ident| $body:expr) => {{
+        use $crate::kernels::{isa::Isa, lanes::Four};
+        match Isa::chosen().narrowed() {
+            #[cfg(target_arch = "x86_64")]
+            Isa::Avx2(simd) => Four(simd, 0).enter(
+                #[inline(always)]
+                |$lanes| $body,
+            ),
+            #[cfg(target_arch = "aarch64")]
+            Isa::Neon(simd) => Four(simd, 0).enter(
+                #[inline(always)]
+                |$lanes| $body,
+            ),
+            _ => Four(fearless_simd::Fallback::new(), 0).enter(
+                #[inline(always)]
+                |$lanes| $body,
+            ),
+        }
+    }};
+}
+pub(crate) use with_four;

@@ -1,6 +1,7 @@
 //! Vector kernels and their storage. Nothing here knows of learning.
 
 pub mod bank;
+pub mod blocked;
 pub mod buffer;
 pub mod cholesky;
 pub mod exp;

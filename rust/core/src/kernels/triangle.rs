@@ -118,8 +118,9 @@ fn panel<L: Lanes, T, const APPLY: bool, const R: usize>(
     }
 }
 
+/// Read an entry, after adding `factor q` to it if `APPLY`.
 #[inline(always)]
-fn downdated<L: Lanes, const APPLY: bool>(
+pub(super) fn downdated<L: Lanes, const APPLY: bool>(
     lanes: L,
     cell: &mut L::Cell,
     factor: L::V,

@@ -11,7 +11,7 @@ use crate::learners::wrappers::{BoxUnits, OneProjection, ScaleFree};
 /// UFO with no gradient bound, no horizon and no units.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct AutoUfo {
-    /// Whether it has Newton experts. `None` gives it them up to 256 dimensions.
+    /// Whether it has Newton experts. `None` gives it them up to 1,024 dimensions.
     pub newton: Option<bool>,
 }
 
@@ -62,7 +62,7 @@ impl Algorithm for AutoUfo {
 
 impl AutoUfo {
     fn has_newton(self, dim: usize) -> bool {
-        self.newton.unwrap_or(dim <= 256)
+        self.newton.unwrap_or(dim <= 1024)
     }
 }
 

@@ -6,9 +6,10 @@ use crate::domains::Shape;
 use crate::error::Result;
 use crate::experts::convex::{self, Convex};
 use crate::experts::descent::Schedule;
-use crate::experts::newton::{self, Newton, NewtonPoints};
+use crate::experts::newton::Newton;
 use crate::experts::pool::{Expert, Family, Pool};
 use crate::experts::round::Round;
+use crate::experts::shared_newton::SharedNewton;
 use crate::experts::strong::{self, Strong};
 use crate::experts::weights::Weights;
 use crate::kernels::Groups;
@@ -64,8 +65,7 @@ impl Rungs {
 
     fn pool(self, shape: &Shape, with_newton: bool, start: &[f64]) -> Result<Pool> {
         let strong = Strong::new(strong::Variant::Auto, self.weights(shape), shape, start)?;
-        let newton = with_newton
-            .then(|| Newton::new(newton::Variant::Auto, self.weights(shape), shape, start));
+        let newton = with_newton.then(|| Newton::sharing(self.weights(shape), shape, start));
         let convex = Convex::new(convex::Variant::Auto, self.weights(shape), shape, start)?;
         Ok(Pool::new(shape.clone(), Some(strong), newton.transpose()?, Some(convex)))
     }
@@ -89,7 +89,7 @@ impl Ladder {
     }
 
     pub fn footprint(dim: usize, rates: usize, with_newton: bool) -> f64 {
-        let newton = if with_newton { NewtonPoints::footprint(true, dim, rates) } else { 0.0 };
+        let newton = if with_newton { SharedNewton::footprint(dim, rates) } else { 0.0 };
         (2 + Groups::padded(rates)) as f64 * dim as f64 + newton
     }
 
@@ -124,7 +124,7 @@ impl Ladder {
         }
         if retired > 0 || rungs.count != self.rungs.count {
             let mut pool = rungs.pool(&self.pool.shape, self.pool.newton.is_some(), point)?;
-            pool.inherit(&self.pool, retired.min(self.rungs.count))?;
+            pool.inherit(&self.pool, retired.min(self.rungs.count));
             self.pool = pool;
         }
         self.pool.set_rates(&rungs.weights(&self.pool.shape).rates);

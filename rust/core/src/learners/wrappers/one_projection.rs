@@ -63,6 +63,8 @@ impl<R: Rule + Clone> Rule for OneProjection<R> {
         let (unit, outwards, gradient) = (self.unit, &mut self.next[..], &mut self.gradient[..]);
         assign(outwards, &self.proposal, &self.center, |y, center| center + unit * y);
         combine(outwards, round.point, |y, x| y - x);
+        // Rounding takes y off a flat domain's plane. If g' followed it there, the error would grow.
+        self.frame.domain().make_tangent(outwards);
         gradient.copy_from_slice(round.gradient);
         self.frame.domain().make_tangent(gradient);
         let (along, squared) = (dot(gradient, outwards), dot(outwards, outwards));

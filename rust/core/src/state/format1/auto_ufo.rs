@@ -84,14 +84,19 @@ fn numbers(input: &mut Reader, count: usize) -> Result<Vec<f64>> {
     input.numbers(&mut values, f64::MIN..=f64::MAX).map(|()| values)
 }
 
-/// Convert all that follows the settings.
+/// The `newton` that gives a learner the experts that it had: `None` gave none above 256 dimensions.
+pub fn newton_argument(saved: Option<bool>, dim: usize) -> Option<bool> {
+    saved.or((dim > 256).then_some(false))
+}
+
+/// Convert all that follows the settings, where `newton` is from [`newton_argument`].
 pub fn upgrade(
     domain: &Domain,
     newton: Option<bool>,
     input: &mut Reader,
     out: &mut Writer,
 ) -> Result<()> {
-    let dim = domain.dim();
+    let (dim, has_newton) = (domain.dim(), newton != Some(false));
     out.put(&input.take::<[u64; 2]>()?)?;
     let point = numbers(input, dim)?;
     out.numbers(&point)?;
@@ -110,22 +115,31 @@ pub fn upgrade(
     }
 
     let (rates, highest): (usize, f64) = input.take()?;
-    ensure(rates <= 24, "the number of rates is out of range")?;
+    ensure((1..=24).contains(&rates), "the number of rates is out of range")?;
     out.put(&(rates, highest))?;
     let weights_and_points = |points, input: &mut Reader, out: &mut Writer| {
         out.numbers(&numbers(input, rates)?)?;
         (0..points).try_for_each(|_| out.numbers(&moved.in_ball(domain, &numbers(input, dim)?)))
     };
     weights_and_points(rates, input, out)?;
-    for curvature in numbers(input, rates)? {
+    let curvatures = numbers(input, rates)?;
+    for curvature in &curvatures {
         out.put(&(curvature * moved.unit * moved.unit))?;
     }
-    if newton.unwrap_or(dim <= 256) {
+    if has_newton {
         weights_and_points(rates, input, out)?;
-        for _ in 0..rates {
+        // A strong expert's curvature has grown by the trace of what its rate's matrix has.
+        let first = (4.0 / moved.diameter).powi(2);
+        let trace = |rung: usize| (curvatures[rung] - first).max(0.0) * moved.unit * moved.unit;
+        // Of the matrices, the one whose rate is nearest to the shared one's is kept.
+        let kept = ((highest / 8.0).log(4.0).round() as usize).min(rates - 1);
+        (0..rates).chain([kept]).try_for_each(|rung| out.put(&trace(rung)))?;
+        for rung in 0..rates {
             let mut triangle = numbers(input, size(dim))?;
-            moved.inverse(&mut triangle);
-            out.numbers(&triangle)?;
+            if rung == kept {
+                moved.inverse(&mut triangle);
+                out.numbers(&triangle)?;
+            }
         }
     }
     weights_and_points(1, input, out)?;

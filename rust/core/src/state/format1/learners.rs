@@ -47,7 +47,8 @@ pub fn upgrade(name: &str, input: &mut Reader, out: &mut Writer) -> Result<()> {
     match name {
         "UFO" | "PASS" | "Maler" | "MetaGrad" => arguments.push(("horizon", Count(input.take()?))),
         "AutoUFO" => {
-            newton = input.take()?;
+            newton =
+                auto_ufo::newton_argument(input.take()?, domain.as_ref().map_or(0, Domain::dim));
             arguments.push(("newton", newton.map_or(Absent, Flag)));
         }
         "OGD" => {
