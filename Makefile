@@ -28,6 +28,7 @@ bench: .venv/bench.group build
 		then UFO_FAST_SIMD=avx2 $(RUN) benchmarks/interior.py; fi
 	$(RUN) benchmarks/auto_speed.py
 	$(RUN) benchmarks/binding.py
+	$(RUN) benchmarks/custom_loss.py
 	$(RUN) benchmarks/peers.py
 	$(RUN) benchmarks/model_speed.py
 	$(RUN) benchmarks/sweep_threads.py

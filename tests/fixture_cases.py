@@ -27,6 +27,12 @@ class Tagged(uf.SOGD):
     """A user's subclass, whose pickle holds its attributes too."""
 
 
+def exponential(x, row, gradient):
+    """A user's loss, which a pickle knows by this name."""
+    gradient[:] = np.exp(row @ x) * row
+    return np.exp(row @ x)
+
+
 def gradients(scales=1.0):
     rows = make_gradients(BEFORE + AFTER, DIM) * np.reshape(scales, (-1, 1))
     updates = [[gradient] for gradient in rows.tolist()]
@@ -148,6 +154,7 @@ def other_pickles():
     X, y, L = np.abs(make_gradients(5, DIM)), np.array([1.0, 0, 0, 1, 1]), uf.losses
     every_loss = [L.Linear(X, l2=0.5), L.Quadratic(X), L.LogWealth(X), L.Squared(X, y)]
     every_loss += [L.Absolute(X, y), L.Huber(X, y, 0.3, 0.1), L.Quantile(X, y, 0.9)]
+    every_loss += [L.Poisson(X, 3 * y), L.Custom(exponential, X, dim=DIM, l2=0.1)]
     for losses in [*every_loss, L.Logistic(X, y), L.Hinge(X, 2 * y - 1)]:
         yield type(losses).__name__, losses, [], []
     learner, losses = uf.UFO(uf.Ball(DIM), lipschitz=9, horizon=9), L.Squared(X, y)

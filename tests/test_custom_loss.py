@@ -37,7 +37,7 @@ def make_squared(compile):
         for i in range(dim - (fault == UNFILLED)):
             gradient[i] = 2 * residual * row[i]
         if fault == RAISES:
-            raise ArithmeticError("mine")
+            raise ValueError("mine")
         if fault == OUT_OF_BOUNDS:
             gradient[dim] = 1.0
         if fault == HELPER_OUT_OF_BOUNDS:
@@ -115,7 +115,7 @@ def test_slices_copies_and_pickles_keep_the_function_and_settings(compiled):
 @pytest.mark.parametrize(
     ("fault", "error", "words"),
     [
-        (RAISES, ArithmeticError, "mine"),
+        (RAISES, ValueError, "^row 17: mine"),
         (OUT_OF_BOUNDS, IndexError, "out of bounds"),
         (HELPER_OUT_OF_BOUNDS, IndexError, "out of bounds"),
         (NAN, ValueError, "finite loss"),

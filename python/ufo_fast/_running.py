@@ -107,7 +107,12 @@ class Game:
         row = 0
         while row < stop:
             check_stop()
-            first, row = row, self.recorder.advance(self.seat.learner, chunk, row, stop)
+            try:
+                first, row = row, self.recorder.advance(self.seat.learner, chunk, row, stop)
+            except Exception as error:
+                if isinstance(chunk, Custom) and not hasattr(error, "row"):  # The function's own.
+                    prefix_row(error, self.recorder.rounds)
+                raise
             self.extend_fingerprint()
             advance(row - first)
         return row
