@@ -120,11 +120,22 @@ def test_it_holds_as_gradients_rise_by_300_powers_of_ten(name):
     assert_under_the_bound(OPPONENTS[name], 1, np.geomspace(1e-150, 1e150, 100), None)
 
 
+def reverse(view):
+    return view.axis * (1 if view.progress < 0.5 else -1)
+
+
 @pytest.mark.parametrize("length", [1e-150, 1.0, 1e150])
 def test_it_holds_against_a_reversal_after_a_long_run(length):
-    """The bet grows to 1e30 times the stake, and a fault in the rule loses more than was won."""
-
-    def reverse(view):
-        return view.axis * (1 if view.progress < 0.5 else -1)
-
     assert_under_the_bound(reverse, 1, np.full(900, length), None)
+
+
+def test_a_rule_that_bets_too_boldly_breaks_the_bound():
+    def loss(divisor):
+        """Each gradient has length 1, and the sign of the bet."""
+        total = S = 0.0
+        for V in range(400):
+            x = np.sqrt(np.pi) / 4 * erfi(S / np.sqrt(divisor * (V + 2 + abs(S))))
+            total, S = total + abs(x), S - np.copysign(1, x)
+        return total
+
+    assert loss(3) <= uf.bounds.auto_erfi(radius=0, reach=0.2, lipschitz=1, rounds=400) < loss(0.2)
