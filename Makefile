@@ -31,12 +31,14 @@ bench: .venv/bench.group build
 	$(RUN) benchmarks/custom_loss.py
 	$(RUN) benchmarks/peers.py
 	$(RUN) benchmarks/model_speed.py
+	$(RUN) benchmarks/sparse_speed.py
 	$(RUN) benchmarks/sweep_threads.py
 	$(RUN) benchmarks/analysis_cost.py
 
 accuracy: .venv/bench.group build
 	$(RUN) benchmarks/regret_growth.py
 	$(RUN) benchmarks/auto_regret.py
+	$(RUN) benchmarks/unbounded_loss.py
 	$(RUN) benchmarks/progressive_loss.py
 	$(RUN) benchmarks/late_loss.py
 	$(RUN) benchmarks/combiner_loss.py

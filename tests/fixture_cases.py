@@ -52,6 +52,8 @@ def learners_with_options():
     for kind in LEARNERS:
         options = {"clip": True, "lipschitz": 0.7} if kind.takes_lipschitz else {}
         yield f"{kind.name}-options", kind.build(box, start=start, **options), *gradients()
+    walls = dict(lower=-0.2, upper=[np.inf, 0.1, 5.0], scale=0.7)
+    yield "AutoErfi-walls", uf.AutoErfi(DIM, **walls), *gradients()
     yield "OGD-strong", uf.OGD(ball, lipschitz=1, strong_convexity=0.5), *gradients()
     yield "SOGD-gamma", uf.SOGD(ball, gamma=0.1, delta=1e-3), *gradients()
     for name, domain in {"ball": ball, "uneven": box, "simplex": uf.Simplex(DIM)}.items():
