@@ -30,6 +30,7 @@ bench: .venv/bench.group build
 	$(RUN) benchmarks/binding.py
 	$(RUN) benchmarks/custom_loss.py
 	$(RUN) benchmarks/peers.py
+	$(RUN) benchmarks/tracker_speed.py
 	$(RUN) benchmarks/model_speed.py
 	$(RUN) benchmarks/sparse_speed.py
 	$(RUN) benchmarks/sweep_threads.py
@@ -39,6 +40,7 @@ accuracy: .venv/bench.group build
 	$(RUN) benchmarks/regret_growth.py
 	$(RUN) benchmarks/auto_regret.py
 	$(RUN) benchmarks/unbounded_loss.py
+	$(RUN) benchmarks/tracker_regret.py
 	$(RUN) benchmarks/progressive_loss.py
 	$(RUN) benchmarks/late_loss.py
 	$(RUN) benchmarks/combiner_loss.py

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 import ufo_fast as uf
-from learners import LEARNERS, SHAPES, make_domain, make_gradients
+from learners import LEARNERS, PORTFOLIOS, SHAPES, make_domain, make_gradients
 
 DIM, BEFORE, AFTER = 3, 137, 20
 COLUMNS = ["load", "température", "open"]
@@ -42,9 +42,11 @@ def gradients(scales=1.0):
 def learners():
     """Each learner on one domain, and those with most to save on every domain."""
     for kind, turn in zip(LEARNERS, cycle(SHAPES)):
-        for shape in SHAPES if kind.name in ("UFO", "AutoUFO") else [turn]:
+        for shape in SHAPES if kind.name in ("UFO", "AutoUFO", "Tracker") else [turn]:
             name = f"{kind.name}-{shape}" if kind.constrained else kind.name
             yield name, kind.build(make_domain(shape, DIM)), *gradients()
+    for kind in PORTFOLIOS:
+        yield kind.name, kind.build(uf.Simplex(DIM)), *gradients()
 
 
 def learners_with_options():

@@ -44,6 +44,15 @@ LEARNERS = [
     Kind("ExpPotential", constrained=False),
     Kind("KT", constrained=False),
     Kind("AutoErfi", takes_lipschitz=False, constrained=False),
+    Kind("Tracker", takes_lipschitz=False),
+    Kind("Ader", {"horizon": 1000}),
+    Kind("FixedStep", {"step": 0.1}, takes_lipschitz=False),
+]
+# These take only a simplex.
+PORTFOLIOS = [
+    Kind("EG", {"rate": 0.5}, takes_lipschitz=False),
+    Kind("PortfolioONS", takes_lipschitz=False),
+    Kind("SoftBayes", takes_lipschitz=False),
 ]
 KINDS = {kind.name: kind for kind in LEARNERS}
 SHAPES = ["ball", "box", "simplex"]

@@ -254,6 +254,7 @@ def test_gradients_whose_squares_leave_float64_give_the_usual_actions(kind, shap
             "SOGD": {"delta": 0.0},
             "S2OGD": {"strong_convexity": unit},
             "ONS": {"exp_concavity": 1 / unit},
+            "FixedStep": {"step": 0.1 / unit},
             "AutoErfi": {"scale": 1.0},
         }
         learner = kind.build(make_domain(shape, 3), unit, **settings.get(kind.name, {}))

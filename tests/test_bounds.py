@@ -48,8 +48,8 @@ def test_a_bound_equals_its_formula_worked_by_hand(bound, keywords, expected):
     assert bound(**keywords) == pytest.approx(expected, rel=1e-13)
 
 
-@each_kind(lambda kind: kind.name != "AutoUFO")
-def test_every_published_learner_has_a_bound_under_its_own_name(kind):
+@each_kind(lambda kind: kind.name not in ("AutoUFO", "Tracker", "Ader", "FixedStep"))
+def test_every_learner_for_a_still_target_has_a_bound_under_its_own_name(kind):
     assert getattr(bounds, kind.name).__name__.replace("_", "") == kind.name.lower()
 
 

@@ -8,7 +8,15 @@ import numpy as np
 import pytest
 
 import ufo_fast as uf
-from learners import LEARNERS, SHAPES, each_kind, make_domain, make_gradients, make_losses
+from learners import (
+    LEARNERS,
+    PORTFOLIOS,
+    SHAPES,
+    each_kind,
+    make_domain,
+    make_gradients,
+    make_losses,
+)
 
 each_shape = pytest.mark.parametrize("shape", SHAPES)
 
@@ -23,7 +31,7 @@ def test_the_table_holds_every_learner():
     exported = {name: getattr(uf, name) for name in uf.__all__}
     classes = {name for name, value in exported.items() if isinstance(value, type)}
     learners = {name for name in classes if issubclass(exported[name], uf.Learner)}
-    assert learners - {"Learner"} == {kind.name for kind in LEARNERS}
+    assert learners - {"Learner"} == {kind.name for kind in LEARNERS + PORTFOLIOS}
 
 
 @each_kind()
@@ -182,7 +190,7 @@ def test_the_action_is_the_experts_tilted_mean(kind, shape):
     np.testing.assert_allclose(learner.predict(), mean, rtol=0, atol=1e-13)
 
 
-@each_kind(lambda kind: kind.name != "AutoUFO")
+@each_kind(lambda kind: kind.name not in ("AutoUFO", "Tracker"))
 def test_memory_does_not_grow_with_rounds(kind):
     learner = trained(kind)
     size = sys.getsizeof(learner)

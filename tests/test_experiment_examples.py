@@ -52,3 +52,8 @@ def test_log_log_sweep(example):
 def test_text_classifier(example):
     totals = {name: sum(each) for name, each in example("text_classifier.py")["curves"].items()}
     assert totals["AutoErfi, nothing to set"] < 1.05 * min(totals.values())
+
+
+def test_moving_target(example):
+    variables = example("moving_target.py")
+    assert variables["regret"][-1] < 150 < variables["tracker"].dynamic_regret_bound(6.2)

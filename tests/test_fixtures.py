@@ -8,7 +8,7 @@ import pytest
 
 import ufo_fast as uf
 from fixture_cases import MODELS
-from learners import LEARNERS
+from learners import LEARNERS, PORTFOLIOS
 from processes import run_python
 from saved_fixtures import FIXTURES, check, follow, is_migrated_model, opened, saved_files, write
 
@@ -72,7 +72,7 @@ def test_fixtures_go_on_under_the_other_instruction_sets(level):
 
 def test_every_learner_and_model_has_a_fixture():
     saved = {type(opened(path)) for path in saved_files()}
-    assert saved >= {getattr(uf, kind.name) for kind in LEARNERS}
+    assert saved >= {getattr(uf, kind.name) for kind in LEARNERS + PORTFOLIOS}
     assert saved >= {type(build(3)) for build in MODELS.values()}
 
 

@@ -11,7 +11,7 @@ from processes import run_python
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="these read /proc")
 
 
-@each_kind(lambda kind: kind.name != "AutoUFO")
+@each_kind(lambda kind: kind.name not in ("AutoUFO", "Tracker"))
 @pytest.mark.parametrize("shape", SHAPES)
 def test_the_size_does_not_grow_with_rounds(kind, shape):
     learner = kind.build(make_domain(shape, 20))

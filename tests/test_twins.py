@@ -73,6 +73,8 @@ def random_options(kind, domain, unit, rng):
         "S2OGD": {"strong_convexity": near(unit / D)},
         "ONS": {"exp_concavity": near(0.25 / (unit * D))},
         "AOGD": {},
+        "Tracker": {},
+        "FixedStep": {"step": near(0.3 * D / unit)},
     }.get(kind.name, horizon if kind.constrained else scale)
     if kind.takes_lipschitz:
         clip = bool(rng.random() < 0.3)
@@ -124,10 +126,10 @@ def test_twelve_lanes_as_one_group_or_two(workers, shape, dim):
 @pytest.mark.parametrize("shape", SHAPES)
 def test_a_long_push_against_the_boundary_and_back(workers, kind, shape):
     domain, push = make_domain(shape, 6), make_gradients(90, 6, seed=3, drift=2.0)
-    options = {"horizon": 4} if "horizon" in kind.settings else {}
+    options = {"horizon": 4} if "horizon" in kind.settings and kind.has_experts else {}
     for gradients in push, np.vstack([push, -push[:40]]):
         actions, experts = assert_twins_agree(workers, kind, domain, options, gradients)
-        if gradients is push:
+        if gradients is push and kind.name not in ("Ader", "Tracker"):  # A mean is inside.
             points = [point for *_, point in experts] or actions[-10:]
             beyond = [point + 1e-6 * (point - domain.center) for point in points]
             assert not all(map(domain.contains, beyond)), "the constraint never bound"

@@ -16,7 +16,9 @@ from ufo_fast.domains import Ball, Box, Domain, Simplex
 from ufo_fast.learners.auto_erfi import AutoErfi
 from ufo_fast.learners.base import Expert, Learner
 from ufo_fast.learners.ensembles import PASS, UFO, AutoUFO, Maler, MetaGrad
+from ufo_fast.learners.portfolio import EG, PortfolioONS, SoftBayes
 from ufo_fast.learners.single import AOGD, OGD, ONS, S2OGD, SOGD
+from ufo_fast.learners.tracking import Ader, FixedStep, Tracker
 from ufo_fast.learners.unconstrained import KT, ErfiPotential, ExpPotential
 from ufo_fast.models import Classifier, ForecastCombiner, Model, Regressor
 from ufo_fast.saving import from_bytes, load
@@ -24,6 +26,7 @@ from ufo_fast.trace import Trace
 
 __all__ = [
     "AOGD",
+    "EG",
     "KT",
     "OGD",
     "ONS",
@@ -31,6 +34,7 @@ __all__ = [
     "S2OGD",
     "SOGD",
     "UFO",
+    "Ader",
     "AutoErfi",
     "AutoUFO",
     "Ball",
@@ -40,6 +44,7 @@ __all__ = [
     "ErfiPotential",
     "ExpPotential",
     "Expert",
+    "FixedStep",
     "ForecastCombiner",
     "Journal",
     "Learner",
@@ -47,9 +52,12 @@ __all__ = [
     "MetaGrad",
     "Model",
     "NewerFormatError",
+    "PortfolioONS",
     "Regressor",
     "Simplex",
+    "SoftBayes",
     "Trace",
+    "Tracker",
     "__version__",
     "best_in_hindsight",
     "bounds",

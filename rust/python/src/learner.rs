@@ -250,6 +250,13 @@ impl Learner {
         self.shared.with(py, false, |learner| learner.regret_bound(modulus, radius)).or_raise()
     }
 
+    fn _dynamic_regret_bound(&self, path_length: &Bound<'_, PyAny>) -> PyResult<f64> {
+        let (py, length) = (path_length.py(), number(path_length, "path_length")?);
+        self.shared
+            .with(py, self.is_heavy(), |learner| learner.dynamic_regret_bound(length))
+            .or_raise()
+    }
+
     /// Its whole state, which `from_bytes` restores in this release and every later one.
     fn to_bytes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
         new_bytes(

@@ -80,6 +80,27 @@ impl Shape {
         }
     }
 
+    /// [`least`](Self::least) for each lane's slope, given their lengths.
+    #[inline(always)]
+    pub fn least_lanes<L: Lanes>(&self, lanes: L, slopes: &[L::Cell], lengths: L::V) -> L::V {
+        let mut least = lanes.zero();
+        match &self.form {
+            Form::Ball => least = lengths * -Self::RADIUS,
+            Form::Box(reach) => {
+                for (cell, &reach) in slopes.iter().zip(reach.iter()) {
+                    least = lanes.load(cell).abs().fma(lanes.splat(-reach), least);
+                }
+            }
+            Form::Simplex => {
+                least = lengths;
+                for cell in slopes {
+                    least = least.min(lanes.load(cell));
+                }
+            }
+        }
+        least
+    }
+
     /// Whether a finite point is inside, to the rounding of many rounds.
     pub fn holds(&self, point: &[f64]) -> Result<bool> {
         let mut nearest = copied(point)?;

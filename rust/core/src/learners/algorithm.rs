@@ -4,8 +4,8 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use super::rule::Rule;
-use crate::domains::{ConvexSet, Domain, Frame};
-use crate::error::Result;
+use crate::domains::{ConvexSet, Domain, Frame, Simplex};
+use crate::error::{Result, require};
 use crate::kinds::AnyKind;
 
 /// An algorithm, with only its own arguments. The [`Settings`](super::Settings) hold the rest.
@@ -115,5 +115,16 @@ impl Setup<'_> {
     /// If the algorithm said that it [`Needs`] no domain.
     pub fn frame(&self) -> &Frame {
         self.frame.expect("an algorithm that needs a domain has one")
+    }
+
+    /// Refuse any domain but a simplex, for the algorithm of this name.
+    pub(super) fn require_simplex(&self, name: &str) -> Result<()> {
+        let domain = self.frame().domain();
+        require!(
+            domain.downcast::<Simplex>().is_some(),
+            "domain must be a Simplex for {name}, got a {}",
+            domain.name()
+        );
+        Ok(())
     }
 }

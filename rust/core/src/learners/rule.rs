@@ -31,6 +31,14 @@ pub trait Rule: Debug + Send + Sync + DynClone + 'static {
         None
     }
 
+    /// A bound on the sum of `g.(x - u)` over every path of u this long, if the rule keeps one.
+    fn dynamic_regret_bound(&self, _path_length: f64) -> Result<Option<f64>> {
+        Ok(None)
+    }
+
+    /// For that bound: the last gradient was late, and cost `excess` more where it was taken.
+    fn add_lateness(&mut self, _excess: f64) {}
+
     /// An ensemble's experts, with points and rates in the units that [`step`](Self::step) sees.
     fn experts(&self) -> Result<Vec<Expert>> {
         Ok(Vec::new())

@@ -28,6 +28,12 @@ fn algorithms() -> Vec<AnyAlgorithm> {
         S2ogd { strong_convexity: 0.5 }.into(),
         Ons { exp_concavity: 0.5 }.into(),
         Aogd.into(),
+        Tracker.into(),
+        Ader { horizon }.into(),
+        FixedStep { step: 0.1 }.into(),
+        Eg { rate: 0.5 }.into(),
+        PortfolioOns::default().into(),
+        SoftBayes.into(),
         ErfiPotential { scale: 1.0 }.into(),
         ExpPotential { scale: 1.0 }.into(),
         Kt { scale: 1.0 }.into(),
@@ -43,7 +49,9 @@ pub fn learners(dim: usize) -> Vec<Settings> {
     let mut all = Vec::new();
     for algorithm in algorithms {
         let needs = algorithm.needs();
+        let portfolio = ["EG", "PortfolioONS", "SoftBayes"].contains(&algorithm.name());
         let spaces = match needs.domain {
+            true if portfolio => vec![Simplex::new(dim).unwrap().into()],
             true => domains(dim).into_iter().map(Space::Within).collect(),
             false => vec![Space::Unbounded(dim)],
         };

@@ -52,7 +52,9 @@ impl Algorithm for AutoUfo {
             let ladder = Ladder::new(&Shape::ball(dim, 1.0), newton, setup.start)?;
             return Ok(Box::new(ScaleFree::new(domain, ladder)?));
         }
-        let build = |frame: &Frame, start: &[f64]| in_ball_around(frame, start, newton);
+        let build = |frame: &Frame, start: &[f64]| {
+            ScaleFree::new(frame.domain(), ladder_around(frame, start, newton)?)
+        };
         Ok(match domain.downcast::<Cuboid>() {
             Some(cuboid) => Box::new(BoxUnits::new(cuboid, setup.start, build)?),
             None => Box::new(build(frame, setup.start)?),
@@ -61,7 +63,7 @@ impl Algorithm for AutoUfo {
 }
 
 impl AutoUfo {
-    fn has_newton(self, dim: usize) -> bool {
+    pub(super) fn has_newton(self, dim: usize) -> bool {
         self.newton.unwrap_or(dim <= 1024)
     }
 }
@@ -69,16 +71,20 @@ impl AutoUfo {
 /// The experts' ball over Jung's, which holds any set of the domain's diameter.
 const MARGIN: f64 = 1.06;
 
-/// The experts play in a ball around the domain, with steps on the scale of the domain itself.
-fn in_ball_around(
+/// A ball around the domain, with steps on the scale of the domain itself, and its radius in the frame.
+pub(super) fn ball_around(frame: &Frame) -> (Shape, f64) {
+    let dim = frame.domain().dim();
+    let jung = frame.diameter() * (dim as f64 / (2.0 * dim as f64 + 2.0)).sqrt();
+    let radius = MARGIN * jung.max(frame.domain().radius() / frame.unit());
+    (Shape::ball(dim, frame.diameter() * Shape::RADIUS / radius), radius)
+}
+
+/// The experts, in that ball.
+pub(super) fn ladder_around(
     frame: &Frame,
     start: &[f64],
     newton: bool,
-) -> Result<ScaleFree<OneProjection<Ladder>>> {
-    let dim = start.len() as f64;
-    let jung = frame.diameter() * (dim / (2.0 * dim + 2.0)).sqrt();
-    let radius = MARGIN * jung.max(frame.domain().radius() / frame.unit());
-    let ball = Shape::ball(start.len(), frame.diameter() * Shape::RADIUS / radius);
-    let ladder = |start: &[f64]| Ladder::new(&ball, newton, start);
-    ScaleFree::new(frame.domain(), OneProjection::new(frame, start, radius, ladder)?)
+) -> Result<OneProjection<Ladder>> {
+    let (ball, radius) = ball_around(frame);
+    OneProjection::new(frame, start, radius, |start| Ladder::new(&ball, newton, start))
 }

@@ -170,7 +170,9 @@ impl Learner {
         std::mem::swap(&mut self.point, &mut self.next);
         self.publish(dim);
         if let Some(at) = at {
+            let current = dot(gradient, &self.next);
             self.recall(at);
+            self.rule.add_lateness(dot(gradient, &self.next) - current);
         }
         self.certificate.add(number, &self.next, gradient);
         self.rounds = number;
@@ -271,6 +273,18 @@ impl Learner {
             }
         };
         check::representable("the regret bound", bound)
+    }
+
+    /// A bound on the regret so far, against every path in the domain that is at most this long.
+    ///
+    /// Only [`Tracker`](super::algorithms::Tracker) keeps the sums that it needs.
+    pub fn dynamic_regret_bound(&self, path_length: f64) -> Result<f64> {
+        check::nonnegative("path_length", path_length)?;
+        let (name, unit) =
+            (self.settings.algorithm.name(), self.frame.as_ref().map_or(1.0, Frame::unit));
+        let bound = self.rule.dynamic_regret_bound((path_length / unit).min(check::LARGEST))?;
+        let lacking = || Error::invalid(format!("{name} has no dynamic regret bound; Tracker has"));
+        check::representable("the regret bound", unit * bound.ok_or_else(lacking)?)
     }
 
     /// An ensemble's experts, family by family, each from its highest rate down.

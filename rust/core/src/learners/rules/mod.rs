@@ -7,3 +7,4 @@ pub mod descent;
 pub mod grid;
 pub mod ladder;
 pub mod potentials;
+pub mod tracking;

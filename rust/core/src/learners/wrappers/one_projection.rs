@@ -85,6 +85,14 @@ impl<R: Rule + Clone> Rule for OneProjection<R> {
         Ok(())
     }
 
+    fn add_lateness(&mut self, excess: f64) {
+        self.rule.add_lateness(excess / self.unit);
+    }
+
+    fn dynamic_regret_bound(&self, path_length: f64) -> Result<Option<f64>> {
+        Ok(self.rule.dynamic_regret_bound(path_length / self.unit)?.map(|bound| bound * self.unit))
+    }
+
     fn save(&self, out: &mut Writer) -> Result<()> {
         out.numbers(&self.proposal)?;
         self.rule.save(out)
