@@ -299,6 +299,27 @@ def test_an_expert_that_is_often_wild_still_helps_when_it_is_not(spreads):
     )
 
 
+@pytest.mark.parametrize("spreads", [(1, 2, 4), (1, 2), (1, 1, 1, 2, 3)])
+@pytest.mark.parametrize("failure", ["0 now and then", "0 for a while", "any size"])
+def test_the_best_expert_is_asleep_whenever_it_fails(spreads, failure):
+    forecasts, y = panel(6000, spreads)
+    forecasts, y = forecasts + 150, y + 150
+    rng = np.random.default_rng(1)
+    fails = np.arange(len(y)) % 1000 > 950 if "while" in failure else rng.random(len(y)) < 0.02
+    missing = forecasts.copy()
+    missing[fails, 0] = NAN
+    forecasts[fails, 0] += 40 + rng.lognormal(3, 2, fails.sum()) if "size" in failure else -y[fails]
+    assert late_error(forecasts, y) < 1.05 * late_error(missing, y)
+
+
+def test_an_expert_that_foresaw_an_event_is_no_longer_believed_once_it_fails():
+    forecasts, y = walk(4000, (1, 2, 4))
+    forecasts[500, 0] += 1000
+    y[500] += 1000
+    forecasts[1000::50, 0] -= 500
+    assert late_error(forecasts, y) < 1
+
+
 @pytest.mark.parametrize("value", [-9999, 0, 1e300])
 @pytest.mark.parametrize("experts", [2, 3])
 def test_a_forecast_far_from_its_peers_and_its_record_is_asleep(value, experts):

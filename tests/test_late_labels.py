@@ -68,6 +68,19 @@ def test_a_day_predicted_at_once_is_learnt_with_each_rows_own_delay():
     assert np.mean(np.square(errors[20:])) < 1.1 * np.mean(noise[960:] ** 2)
 
 
+def test_a_band_covers_its_level_when_labels_come_out_of_order():
+    X, signal, noise = sticky(rows=8000, persistence=0.95)
+    y, due = signal + noise, np.arange(len(X)) + np.random.default_rng(1).geometric(1 / 20, len(X))
+    model, inside, learnt = uf.Regressor(3, quantile=[0.1, 0.9]), [], []
+    for t, x in enumerate(X):
+        low, high = model.predict(x)
+        inside.append(low <= y[t] <= high)
+        learnt.append(model.rounds)
+        for row in np.flatnonzero(due == t):
+            model.update(X[row], y[row], delay=model.rounds - learnt[row])
+    assert np.mean(inside[2000:]) == pytest.approx(0.8, abs=0.035)
+
+
 @pytest.mark.parametrize("make", MODELS)
 def test_any_delays_survive_a_save_and_take_bounded_memory(make):
     X, signal, _ = sticky(rows=400)

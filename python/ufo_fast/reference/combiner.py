@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from ufo_fast.reference.learner import count, nonnegative, vector
 from ufo_fast.reference.mixing import History, Mixer
 from ufo_fast.reference.projections import Array
-from ufo_fast.reference.records import BLOCK_ROWS, FENCE, RowWeights, faded
+from ufo_fast.reference.records import BLOCK_ROWS, ERROR_ROWS, FENCE, STEADY_ROWS, RowWeights, faded
 
 PRIOR = 4.0
 DRIFTS = np.array([1e-9, 1e-5, 3e-3, 0.3])
@@ -19,9 +19,6 @@ MOST_DRIFT = 100.0
 PROJECTION_STEPS = 16
 NEGLIGIBLE = 1e-12
 LEAST_SHARE = 0.2
-ERROR_ROWS = 256
-NOISE_ROWS = 32
-OUTLIER = 4.0
 FINEST = 1e-4
 PROBATION = 3
 
@@ -69,16 +66,18 @@ class ForecastCombiner:
         """Each expert's weight when all are awake."""
         return self.mixer.weights @ self.points
 
-    def _middle(self, x: Array, near: float) -> float:
-        """The median forecast. Of two, it is the one closer to `near`."""
-        ordered = np.sort(x[~np.isnan(x)])
-        low, high = ordered[(len(ordered) - 1) // 2], ordered[len(ordered) // 2]
-        return float(low if abs(low - near) <= abs(high - near) else high)
+    def _strays(self, x: Array, near: float, rows: int) -> tuple[Array, float]:
+        """Each forecast's distance from the median one, or 0 if within reach; and that median.
 
-    def _limits(self) -> Array:
-        """A forecast is wild this far from its peers. A new expert has more room."""
-        records = np.where(self.records, self.records, FENCE * self.common)
-        return FENCE * np.maximum(records, self.common)
+        Of two medians, it is the one closer to `near`.
+        """
+        ordered = np.sort(x[~np.isnan(x)])
+        medians = ordered[(len(ordered) - 1) // 2], ordered[len(ordered) // 2]
+        middle = min(np.flatnonzero(np.isin(x, medians)), key=lambda i: abs(x[i] - near))
+        errors = np.where(self.errors, self.errors, FENCE * self.common)
+        reaches = FENCE * np.maximum(errors, max(self.noise, FENCE * self.common / rows))
+        distances = np.abs(x - x[middle])
+        return np.where(distances > reaches + reaches[middle], distances, 0), float(x[middle])
 
     def _topped_up(self, x: Array, weights: Array) -> Array:
         """Awake experts with little weight between them gain more, by their precisions."""
@@ -105,7 +104,8 @@ class ForecastCombiner:
         """The combined forecast for one row."""
         row = self._row(x)
         if self.common > 0:
-            row[np.abs(row - self._middle(row, self.last_target)) > self._limits()] = np.nan
+            strays, _ = self._strays(row, self.last_target, self.row_weights.rows)
+            row[strays > FENCE * self.records] = np.nan
         return self._combine(row, self.weights)
 
     def update(self, x: ArrayLike, y: float, *, weight: float = 1.0, delay: int = 0) -> None:
@@ -123,24 +123,25 @@ class ForecastCombiner:
             self.skipped_rows += self.row_weights.rows
             self._start()
         misses = np.abs(row - y)
-        typical = self._middle(misses, 0.0) or float(np.nanmax(misses))
+        median = float(np.nanquantile(misses, 0.5, method="lower"))
+        typical = median or float(np.nanmax(misses))
         if self.row_weights.rows > 0 and np.nanmin(misses) > fence * self.common:
             self.common *= FENCE
             self.skipped_rows += 1
             return
         rows = self.row_weights.rows + 1
         self.common = max(faded(self.common, rows), min(typical, FENCE * self.common or math.inf))
-        in_doubt = np.nanmax(row) - np.nanmin(row) > FENCE * self.common
-        distances = np.abs(row - self._middle(row, y)) * in_doubt
-        wild = np.minimum(misses, distances) > self._limits()
+        strays, centre = self._strays(row, y, rows)
+        right = misses < abs(centre - y)
+        wild = ~right & (strays > FENCE * np.maximum(self.records, median))
+        records = np.where(right, np.maximum(self.records, strays), self.records / FENCE)
+        self.records = np.where(strays, records, self.records)
         self.skipped_rows += bool(wild.any())
         row[wild] = np.nan
         awake = ~np.isnan(row)
         weight = self.row_weights.relative(weight)
         self._learn(row, y, weight, delay)
-        records = np.maximum(self.records * faded(1, rows), np.maximum(misses, distances))
-        self.records[awake] = records[awake]
-        share = np.where(self.errors, min(weight / min(rows, ERROR_ROWS), 1), 1)
+        share = np.where(self.errors, min(weight / min(rows, STEADY_ROWS), 1), 1)
         self.errors[awake] = np.maximum(self.errors + share * (misses - self.errors), 1e-300)[awake]
         self.last_target = y
 
@@ -148,8 +149,8 @@ class ForecastCombiner:
         awake, rows = ~np.isnan(x), self.row_weights.rows
         prediction, share = self._combine(x, self.weights), self.weights[awake].sum()
         error, width = y - prediction, np.nanmax([*x, y]) - np.nanmin([*x, y])
-        rate = min(weight / min(rows, NOISE_ROWS * (1 + self.history.horizon)), 1)
-        size = min(abs(error), OUTLIER * self.noise) if rows > 1 else abs(error)
+        rate = min(weight / min(rows, ERROR_ROWS * (1 + self.history.horizon)), 1)
+        size = min(abs(error), FENCE * self.noise) if rows > 1 else abs(error)
         noise = max(math.sqrt((1 - rate) * self.noise**2 + rate * size**2), FINEST * width, 1e-300)
         self.mixer.rescale((self.noise / noise) ** (1 if self.quantile else 2))
         self.noise = noise
@@ -166,7 +167,7 @@ class ForecastCombiner:
             points = np.array([self._topped_up(x, point) for point in self.points])
             self.points = points / points.sum(axis=1, keepdims=True)
 
-        unit = max(noise, abs(error) / OUTLIER)
+        unit = max(noise, abs(error) / FENCE)
         precision = min(weight, (unit / width / FINEST) ** 2) if width else weight
         slopes = np.where(awake, x - prediction, 0) / unit / max(share, LEAST_SHARE)
         target, slopes = error / unit - slopes.mean(), slopes - slopes.mean()

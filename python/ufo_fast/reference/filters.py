@@ -7,7 +7,7 @@ import numpy as np
 from ufo_fast.reference.column import REACH, ROUNDING
 from ufo_fast.reference.mixing import History, Mixer
 from ufo_fast.reference.projections import Array
-from ufo_fast.reference.records import BLOCK_ROWS
+from ufo_fast.reference.records import BLOCK_ROWS, ERROR_ROWS, MEMORY_ROWS
 
 FILTERS = 8
 # Each filter's prior on a coefficient, its drift, and its intercept's drift.
@@ -29,12 +29,9 @@ WIDEST = 1e8
 DAMPING = 0.08
 TIE = 1e-12
 RESIDUAL_ROWS = 300
-OUTLIER = 3.0
-ERROR_ROWS = 32
 ERROR_GROWTH = 4.0
 TAIL_EVENTS = 20
 COVERAGE_RATE = 0.5
-COVERAGE_ROWS = 10_000
 LARGEST_OFFSETS = np.array([0.35, 0.35, 0.35, 0.35, 0.35, 2.0, 2.0, 2.0])
 
 # The rows of a line: the offset, the residual that it came from, and the coefficients.
@@ -94,8 +91,9 @@ class Output:
         """Move the offsets. Returns the served losses, and their noise."""
         errors, lagged = y - own - line[OFFSET], line[RESIDUAL]
         error, noise = y - own - self.multiple * lagged, self.mixer.recent_noise()
-        curvature = 1 / np.maximum(weight * (error / OUTLIER) ** 2, self.mixer.lasting_noise())
-        residual = (y - own).clip(-OUTLIER * math.sqrt(noise), OUTLIER * math.sqrt(noise))
+        curvature = 1 / np.maximum(weight * (error / ERROR_GROWTH) ** 2, self.mixer.lasting_noise())
+        limit = ERROR_GROWTH * math.sqrt(noise)
+        residual = (y - own).clip(-limit, limit)
         self.autoregress(lagged, residual, curvature * error, curvature, weight, rows)
         return errors**2, float(self.mixer.weights @ errors) ** 2
 
@@ -194,13 +192,14 @@ class Quantile(Output):
     ) -> tuple[Array, float]:
         errors, level, horizon = y - own - line[OFFSET], self.level, self.history.horizon
         size = self.tail() * self.mean_error
-        events = max(min(rows, COVERAGE_ROWS) * self.rare * (1 + horizon), 1)
-        pushes = np.where(np.abs(errors) > TIE, level - (errors < 0), 0)
+        events = max(min(rows, MEMORY_ROWS) * self.rare * (1 + horizon), 1)
+        error = float(self.mixer.weights @ errors)
+        both = np.array([errors, np.full_like(errors, error)])
+        pushes = np.where(np.abs(both) > TIE, level - (both < 0), 0).mean(axis=0)
         offsets = self.line[OFFSET] + COVERAGE_RATE * size * weight * pushes / math.sqrt(events)
         limit = LARGEST_OFFSETS * self.mean_error
         self.line[OFFSET] = offsets.clip(-limit, limit)
 
-        error = float(self.mixer.weights @ errors)
         if (size := abs(error)) > TIE:
             usual = max(self.mean_error, float(self.mixer.weights @ self.spread))
             cut = min(size, ERROR_GROWTH * usual) if self.mean_error else size

@@ -12,7 +12,6 @@ QUIETER = 4.0
 LONGEST_ODDS = 7
 LUCK = 3.0
 BEATEN = 6.0
-HANDICAP = 4.0
 CALM = 16.0
 PATIENCE = 8.0
 LEAST_NOISE = 1e-28
@@ -79,7 +78,7 @@ class Mixer:
             noise = self.recent_noise() if best > len(sources) // 2 else self.lasting_noise()
             gap = (self.debts[k] - self.debts[best]) / noise / slowness(horizon)
             if gap > BEATEN:
-                sources[k], self.debts[k] = best, self.debts[best] + HANDICAP * nat
+                sources[k], self.debts[k] = best, self.debts[best] + BEATEN / 2 * nat
             elif gap < 1e-6:
                 best = k
         if sources[0] >= len(sources) // 2 and not (was_calm and self.calm == 0):

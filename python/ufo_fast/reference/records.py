@@ -5,7 +5,8 @@ from dataclasses import dataclass
 # A little off a round number, on which whole-numbered data would tie.
 FENCE = 8.0001
 MEMORY_ROWS = 2**16
-WEIGHT_ROWS = 1024
+STEADY_ROWS = 1024
+ERROR_ROWS = 32
 BLOCK_ROWS = 63.999
 
 
@@ -26,12 +27,12 @@ class RowWeights:
     def relative(self, weight: float) -> float:
         if self.rows == 0:
             self.mean = self.heaviest = weight
-        share = 1 / min(max(self.rows, 1), WEIGHT_ROWS)
+        share = 1 / min(max(self.rows, 1), STEADY_ROWS)
         self.rows += 1
         weight = min(weight, FENCE * self.heaviest)
         relative = min(weight / self.mean, self.rows, MEMORY_ROWS)
         self.mean = (1 - share) * self.mean + share * min(weight, self.heaviest)
-        self.heaviest = max(faded(self.heaviest, max(self.rows, WEIGHT_ROWS)), weight)
+        self.heaviest = max(faded(self.heaviest, max(self.rows, STEADY_ROWS)), weight)
         self.in_block += relative
         return relative
 

@@ -26,10 +26,9 @@ const QUIETER: f64 = 4.0;
 const LONGEST_ODDS: u32 = 7;
 /// One row repays at most this many nats, so that luck on a rare event makes no leader.
 const LUCK: f64 = 3.0;
-/// An expert this many nats behind a later one is beaten.
+/// An expert this many nats behind a later one is beaten. Its copy of that one starts half as far
+/// behind, since it is the more likely to go stale.
 const BEATEN: f64 = 6.0;
-/// Its copy of that one starts this many nats behind, since it is the more likely to go stale.
-const HANDICAP: f64 = 4.0;
 /// A block is calm if the lasting noise is this many times its own.
 const CALM: f64 = 16.0;
 /// A calm has come to stay once it is this many times longer than any that ended.
@@ -163,7 +162,7 @@ impl<const N: usize> Mixer<N> {
             let noise = if best > N / 2 { self.recent_noise() } else { self.lasting_noise() };
             let gap = (self.debts[k] - self.debts[best]) / (noise * slowness(horizon));
             if gap > BEATEN {
-                (sources[k], self.debts[k]) = (best, self.debts[best] + HANDICAP * nat);
+                (sources[k], self.debts[k]) = (best, self.debts[best] + BEATEN / 2.0 * nat);
             } else if gap < 1e-6 {
                 best = k; // Rounding never chooses between level experts.
             }

@@ -12,8 +12,9 @@ pub const FENCE: f64 = 8.0001;
 pub const MEMORY_ROWS: u64 = 1 << 16;
 /// The total relative weight of a block's rows.
 pub const BLOCK_ROWS: f64 = 63.999;
-/// Rows in the running mean of the row weights.
-const WEIGHT_ROWS: u64 = 1024;
+/// Rows in a running mean that should be steady, and in one of errors that should be recent.
+pub const STEADY_ROWS: u64 = 1024;
+pub const ERROR_ROWS: f64 = 32.0;
 
 /// A record after one more row. It fades with the square of the age, so the first rows' errors are
 /// soon forgotten, and what comes now and then is not.
@@ -43,9 +44,9 @@ impl RowWeights {
         let relative = (weight / self.mean).min(self.rows.min(MEMORY_ROWS) as f64).max(1e-100);
         // The second row replaces the first, and a record enters as the one before it. So a lone
         // heavy row stays out of the mean, wherever it comes.
-        let share = 1.0 / earlier.clamp(1, WEIGHT_ROWS) as f64;
+        let share = 1.0 / earlier.clamp(1, STEADY_ROWS) as f64;
         self.mean = ((1.0 - share) * self.mean + share * weight.min(self.heaviest)).min(f64::MAX);
-        self.heaviest = faded(self.heaviest, self.rows.max(WEIGHT_ROWS)).max(weight);
+        self.heaviest = faded(self.heaviest, self.rows.max(STEADY_ROWS)).max(weight);
         self.in_block += relative;
         relative
     }

@@ -2,36 +2,34 @@
 
 use crate::error::Result;
 use crate::kernels::buffer::zeros;
-use crate::models::wild::{FENCE, faded};
+use crate::models::wild::{FENCE, STEADY_ROWS, faded};
 use crate::state::{Reader, Writer};
 
 /// Awake experts with less weight than this are made up to it, by their own errors.
 pub const LEAST_SHARE: f64 = 0.2;
-/// Rows in the running mean of an expert's error.
-const ERROR_ROWS: u64 = 256;
 
 #[derive(Clone, Debug)]
 pub struct Experts {
-    /// The farthest that each has lately been from the target or from its peers, or 0 if it is new.
+    /// How far each has lately strayed from its peers, and been right.
     records: Vec<f64>,
-    /// Their mean absolute errors.
+    /// Their mean absolute errors, or 0 while they are new.
     errors: Vec<f64>,
     /// The record of the median expert's error.
     pub common: f64,
     last_target: f64,
 }
 
-/// The median of the values that are not NaN. Of two, it is the one closer to `near`.
-fn middle(values: impl Iterator<Item = f64> + Clone, near: f64) -> f64 {
-    let values = values.filter(|value| !value.is_nan());
-    let half = values.clone().count() / 2;
-    let is_median = |&value: &f64| {
-        values.clone().filter(|&other| other < value).count() <= half
-            && values.clone().filter(|&other| other > value).count() <= half
+/// The expert with the median forecast. Of two, it is the one closer to `near`.
+fn middle(forecasts: &[f64], near: f64) -> usize {
+    let half = forecasts.iter().filter(|x| !x.is_nan()).count() / 2;
+    let is_median = |&i: &usize| {
+        !forecasts[i].is_nan()
+            && forecasts.iter().filter(|&&other| other < forecasts[i]).count() <= half
+            && forecasts.iter().filter(|&&other| other > forecasts[i]).count() <= half
     };
-    let closer =
-        |a: &f64, b: &f64| (a - near).abs().total_cmp(&(b - near).abs()).then(a.total_cmp(b));
-    values.clone().filter(is_median).min_by(closer).expect("an expert is awake")
+    let distance = |&i: &usize| (forecasts[i] - near).abs();
+    let medians = (0..forecasts.len()).filter(is_median);
+    medians.min_by(|a, b| distance(a).total_cmp(&distance(b))).expect("an expert is awake")
 }
 
 /// The lowest and the highest of the values that are not NaN.
@@ -52,30 +50,32 @@ impl Experts {
         self.common = 0.0;
     }
 
-    /// A forecast is wild this far from its peers. A new expert has more room.
-    fn limits(&self) -> impl Iterator<Item = f64> + Clone {
-        let own = |&record: &f64| if record > 0.0 { record } else { FENCE * self.common };
-        self.records.iter().map(move |record| FENCE * own(record).max(self.common))
+    /// How far expert i's forecast may be from the target, if its error is at least `least`.
+    fn reach(&self, i: usize, least: f64) -> f64 {
+        FENCE * least.max(if self.errors[i] > 0.0 { self.errors[i] } else { FENCE * self.common })
     }
 
-    /// The median forecast, unless they are all so close that none can be wild.
-    fn centre(&self, forecasts: &[f64], near: f64) -> Option<f64> {
-        let (low, high) = range(forecasts.iter().copied());
-        (self.common > 0.0 && high - low > FENCE * self.common)
-            .then(|| middle(forecasts.iter().copied(), near))
+    /// The median forecast and its reach, unless some target is within reach of every forecast.
+    fn centre(&self, forecasts: &[f64], near: f64, least: f64) -> Option<(f64, f64)> {
+        let ends = |side| (0..).zip(forecasts).map(move |(i, x)| x + side * self.reach(i, least));
+        (self.common > 0.0 && range(ends(-1.0)).1 > range(ends(1.0)).0)
+            .then(|| middle(forecasts, near))
+            .map(|i| (forecasts[i], self.reach(i, least)))
     }
 
-    /// The forecasts, with the wild ones asleep.
-    pub fn tamed<'a>(&'a self, forecasts: &'a [f64]) -> impl Iterator<Item = f64> + Clone + 'a {
-        let centre = self.centre(forecasts, self.last_target).unwrap_or(f64::NAN);
-        let tame =
-            move |(&x, limit): (&f64, f64)| if (x - centre).abs() > limit { f64::NAN } else { x };
-        forecasts.iter().zip(self.limits()).map(tame)
+    /// The forecasts, with those asleep that stray from the median one beyond their record.
+    pub fn tamed(&self, forecasts: &[f64], least: f64) -> impl Iterator<Item = f64> + Clone {
+        let centre = self.centre(forecasts, self.last_target, least);
+        (0..).zip(forecasts).map(move |(i, &x)| {
+            let is_wild = |(centre, reach): (f64, f64)| {
+                (x - centre).abs() > (reach + self.reach(i, least)).max(FENCE * self.records[i])
+            };
+            if centre.is_some_and(is_wild) { f64::NAN } else { x }
+        })
     }
 
-    /// Put to sleep the forecasts that are far from both their peers and the target `y`, and update
-    /// the others' records. Returns whether any was wild.
-    pub fn screen(&mut self, forecasts: &mut [f64], spare: &mut [f64], y: f64, rows: u64) -> bool {
+    /// Returns the median expert's miss, and takes it into its record.
+    pub fn median_miss(&mut self, forecasts: &[f64], spare: &mut [f64], y: f64, rows: u64) -> f64 {
         let awake = forecasts.iter().filter(|x| !x.is_nan());
         let count = spare.iter_mut().zip(awake).map(|(miss, x)| *miss = (x - y).abs()).count();
         let misses = &mut spare[..count];
@@ -83,22 +83,31 @@ impl Experts {
         let typical = if median > 0.0 { median } else { range(misses.iter().copied()).1 };
         let limit = if self.common > 0.0 { FENCE * self.common } else { f64::MAX };
         self.common = faded(self.common, rows).max(typical.min(limit));
+        median
+    }
 
-        let (centre, mut any) = (self.centre(forecasts, y).unwrap_or(f64::NAN), false);
-        for (x, limit) in forecasts.iter_mut().zip(self.limits()) {
-            if (*x - y).abs() > limit && (*x - centre).abs() > limit {
-                (*x, any) = (f64::NAN, true);
+    /// Judge the stray forecasts by the target `y`, and put to sleep those that are wrong and
+    /// beyond their record. Returns whether there were any.
+    pub fn screen(&mut self, forecasts: &mut [f64], y: f64, miss: f64, least: f64) -> bool {
+        let Some((centre, reach)) = self.centre(forecasts, y, least) else { return false };
+        let mut any = false;
+        for (i, x) in forecasts.iter_mut().enumerate() {
+            let (distance, record) = ((*x - centre).abs(), self.records[i]);
+            if distance > reach + self.reach(i, least) {
+                let is_right = (*x - y).abs() < (centre - y).abs();
+                self.records[i] = if is_right { record.max(distance) } else { record / FENCE };
+                // A row that most experts miss widely is no failure of one.
+                if !is_right && distance > FENCE * record.max(miss) {
+                    (*x, any) = (f64::NAN, true);
+                }
             }
-        }
-        for (record, x) in self.records.iter_mut().zip(&*forecasts).filter(|(_, x)| !x.is_nan()) {
-            *record = faded(*record, rows).max((x - y).abs()).max((x - centre).abs());
         }
         any
     }
 
     /// Take in the awake experts' errors.
     pub fn learn(&mut self, forecasts: &[f64], y: f64, weight: f64, rows: u64) {
-        let share = (weight / rows.min(ERROR_ROWS) as f64).min(1.0);
+        let share = (weight / rows.min(STEADY_ROWS) as f64).min(1.0);
         for (error, x) in self.errors.iter_mut().zip(forecasts).filter(|(_, x)| !x.is_nan()) {
             let share = if *error > 0.0 { share } else { 1.0 };
             *error = (*error + ((x - y).abs() - *error) * share).clamp(1e-300, f64::MAX);

@@ -8,16 +8,13 @@ mod filters;
 use self::experts::{Experts, LEAST_SHARE, range};
 use self::filters::{Cell, FILTERS, Filters, Measurement};
 use super::cells;
-use super::wild::{BLOCK_ROWS, FENCE, RowWeights};
+use super::wild::{BLOCK_ROWS, ERROR_ROWS, FENCE, RowWeights};
 use crate::error::Result;
 use crate::kernels::buffer::zeros;
 use crate::kernels::vector::hypot;
 use crate::mixing::{History, Mixer};
 use crate::state::{Reader, Writer};
 
-/// The noise is the root mean square of about this many errors, each cut at `OUTLIER` times the noise.
-const NOISE_ROWS: f64 = 32.0;
-const OUTLIER: f64 = 4.0;
 /// No row is taken to be more exact than this part of its width, which bounds the conditioning.
 const FINEST: f64 = 1e-4;
 /// Up to this many rows may themselves turn out to have been wild.
@@ -28,6 +25,7 @@ pub struct Combiner {
     quantile: Option<f64>,
     experts: Experts,
     row_weights: RowWeights,
+    /// The root mean square of recent errors, each cut at the fence.
     noise: f64,
     /// The rows in a run for which the awake experts have had to be topped up.
     uncovered: u64,
@@ -68,7 +66,7 @@ impl Combiner {
     }
 
     pub fn predict(&self, forecasts: &[f64]) -> f64 {
-        let tame = self.experts.tamed(forecasts);
+        let tame = self.experts.tamed(forecasts, self.least_error());
         let ((low, high), (mean, _)) =
             (range(tame.clone()), self.experts.combine(tame, self.weights()));
         mean.clamp(low, high) // Rounding must not leave the forecasts' range.
@@ -96,7 +94,8 @@ impl Combiner {
         let (tame, slopes) = row.split_at_mut(forecasts.len());
         tame.copy_from_slice(forecasts);
         let weight = self.row_weights.relative(weight);
-        wild += u64::from(self.experts.screen(tame, slopes, y, self.row_weights.rows));
+        let miss = self.experts.median_miss(tame, slopes, y, self.row_weights.rows);
+        wild += u64::from(self.experts.screen(tame, y, miss, self.least_error()));
         self.learn_tame(tame, slopes, y, weight, delay);
         self.experts.learn(tame, y, weight, self.row_weights.rows);
         self.row = row;
@@ -107,6 +106,11 @@ impl Combiner {
             self.history.snapshots_mut().flatten().for_each(|cell| cells::copy(cell, &sources));
         }
         wild
+    }
+
+    /// No expert is taken to be more exact than the mixture, or than a few rows can show.
+    fn least_error(&self) -> f64 {
+        self.noise.max(FENCE * self.experts.common / self.row_weights.rows as f64)
     }
 
     /// Forget all rows, and return their number.
@@ -137,7 +141,7 @@ impl Combiner {
         }
 
         // In units of the noise and about the prediction, where a sleeper's forecast is put.
-        let unit = self.noise.max(error.abs() / OUTLIER);
+        let unit = self.noise.max(error.abs() / FENCE);
         let steepness = 1.0 / share.max(LEAST_SHARE);
         for (slope, x) in slopes.iter_mut().zip(forecasts) {
             *slope = if x.is_nan() { 0.0 } else { (x - prediction) / unit * steepness };
@@ -158,8 +162,8 @@ impl Combiner {
 
     fn follow_noise(&mut self, error: f64, width: f64, weight: f64) {
         let (rows, old) = (self.row_weights.rows as f64, self.noise);
-        let rate = (weight / rows.min(NOISE_ROWS * (1.0 + self.history.horizon()))).min(1.0);
-        let size = if old > 0.0 { error.min(OUTLIER * old) } else { error };
+        let rate = (weight / rows.min(ERROR_ROWS * (1.0 + self.history.horizon()))).min(1.0);
+        let size = if old > 0.0 { error.min(FENCE * old) } else { error };
         let noise = hypot((1.0 - rate).sqrt() * old, rate.sqrt() * size);
         self.noise = noise.max(FINEST * width).clamp(f64::MIN_POSITIVE, f64::MAX);
         self.mixer.rescale((old / self.noise).powi(if self.quantile.is_some() { 1 } else { 2 }));

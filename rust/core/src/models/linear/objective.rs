@@ -6,12 +6,11 @@ use super::{Cell, NEGLIGIBLE};
 use crate::kernels::exp::exp;
 use crate::kernels::{Lanes, Mask, Vector};
 use crate::models::cells::get;
+use crate::models::wild::ERROR_ROWS;
 
 /// An unsure classifier tones its logit down by this much for each unit of its variance.
 const DAMPING: f64 = 0.08;
-/// Rows in the running mean of a quantile's absolute error.
-pub const ERROR_ROWS: f64 = 32.0;
-/// One error enters that mean as at most this many times it.
+/// One error enters a running mean as at most this many times the usual one.
 pub const ERROR_GROWTH: f64 = 4.0;
 /// A smaller error, in the target's unit, is on neither side of a quantile.
 pub const TIE: f64 = 1e-12;

@@ -3,22 +3,20 @@
 //! For a mean or a logit, it is a learnt multiple of the last residual. For a quantile, it is
 //! stepped so that the served predictions cover their level.
 
-use super::objective::{ERROR_GROWTH, ERROR_ROWS, Objective, Outcome, TIE, rarer_side, sigmoid};
+use super::objective::{ERROR_GROWTH, Objective, Outcome, TIE, rarer_side, sigmoid};
 use super::{Cell, FILTERS, SAVED_LIMIT};
 use crate::error::Result;
 use crate::kernels::{Groups, Lanes, Vector, each_group};
 use crate::models::cells::{get, set};
+use crate::models::wild::{ERROR_ROWS, MEMORY_ROWS};
 use crate::state::{Reader, Writer};
 
 /// Rows in the running means of the autoregression.
 const RESIDUAL_ROWS: f64 = 300.0;
 /// The precision of the prior on its multiple, for numbers and for labels.
 const PRIORS: [f64; 2] = [100.0, 5.0];
-/// A residual counts as at most this many times the noise.
-const OUTLIER: f64 = 3.0;
 /// A quantile's offset steps by this over the root of the rare events so far, in mean rare errors.
 const COVERAGE_RATE: f64 = 0.5;
-const COVERAGE_ROWS: u64 = 10_000;
 /// It is at most this part of the mean absolute error, since it comes back slowly from one side.
 /// A nimble filter's steps end at the target, so its offset must do most of the work.
 const LARGEST_OFFSETS: Cell = [0.35, 0.35, 0.35, 0.35, 0.35, 2.0, 2.0, 2.0];
@@ -60,8 +58,8 @@ impl Autoregression {
                 let p = sigmoid(lanes, multiple.fma(lagged, own));
                 (y - p, p * (one - p), y - sigmoid(lanes, own), PRIORS[1])
             } else {
-                let (error, limit) = (y - multiple.fma(lagged, own), OUTLIER * recent.sqrt());
-                let variance = error * error * (weight / (OUTLIER * OUTLIER));
+                let (error, limit) = (y - multiple.fma(lagged, own), ERROR_GROWTH * recent.sqrt());
+                let variance = error * error * (weight / (ERROR_GROWTH * ERROR_GROWTH));
                 let curvature = one / variance.max(lanes.splat(lasting));
                 (curvature * error, curvature, within(lanes, y - own, limit), PRIORS[0])
             };
@@ -118,23 +116,25 @@ impl Tail {
         self.ratio.max(rarer_side(level).0)
     }
 
-    /// Step the offsets, given what the filters `served`.
+    /// Step the offsets, given what the filters and their mixture `served`. Each filter and the
+    /// mixture push alike, since a mean of noisy quantiles lies farther out than their level.
     #[inline(always)]
     pub fn cover(
         &self,
         level: f64,
         offsets: &mut Cell,
-        served: &Cell,
+        (served, mixed): (&Cell, f64),
         outcome: Outcome,
         horizon: f64,
     ) {
-        let events = outcome.rows.min(COVERAGE_ROWS) as f64 * rarer_side(level).0 * (1.0 + horizon);
+        let events = outcome.rows.min(MEMORY_ROWS) as f64 * rarer_side(level).0 * (1.0 + horizon);
         let size = self.ratio(level) * self.mean_error;
         let step = COVERAGE_RATE * size * outcome.weight / events.sqrt().max(1.0);
+        let push =
+            |error: f64| if error.abs() > TIE { level - f64::from(error < 0.0) } else { 0.0 };
         for ((offset, served), largest) in offsets.iter_mut().zip(served).zip(LARGEST_OFFSETS) {
             let limit = largest * self.mean_error;
-            let error = outcome.y - served;
-            let push = if error.abs() > TIE { level - f64::from(error < 0.0) } else { 0.0 };
+            let push = (push(outcome.y - served) + push(outcome.y - mixed)) / 2.0;
             *offset = (*offset + step * push).max(-limit).min(limit);
         }
     }

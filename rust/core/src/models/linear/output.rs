@@ -157,9 +157,9 @@ impl Output {
             set(lanes, &mut losses, objective.loss(lanes, served, y));
         });
         let noise = if let Objective::Quantile(level) = objective {
-            self.tail.cover(level, &mut self.line[OFFSET], &served, outcome, horizon);
-            let error =
-                (y - self.mixer.mix(&served)).clamp(-LARGEST_PREDICTION, LARGEST_PREDICTION);
+            let mixed = self.mixer.mix(&served);
+            self.tail.cover(level, &mut self.line[OFFSET], (&served, mixed), outcome, horizon);
+            let error = (y - mixed).clamp(-LARGEST_PREDICTION, LARGEST_PREDICTION);
             self.tail.learn(level, error, self.mixer.mix(&self.filters.spread), outcome, horizon);
             self.tail.ratio(level) * self.tail.mean_error
         } else {
