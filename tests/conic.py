@@ -8,10 +8,16 @@ import ufo_fast as uf
 
 
 def solve(losses, domain):
+    return domain.project(minimise(losses, domain))
+
+
+def minimise(losses, domain):
     """Minimise over (x, z, w), where z and w have an entry for each row. Returns x."""
     n, d = len(losses), domain.dim
-    x, z, w = np.split(np.eye(d + 2 * n), [d, d + n])
-    P, q = n * losses.l2 * x.T @ x, np.zeros(d + 2 * n)
+    x, z, w, sizes = np.split(
+        np.eye(d + 2 * n + d * isinstance(domain, uf.L1Ball)), [d, d + n, d + 2 * n]
+    )
+    P, q = n * losses.l2 * x.T @ x, np.zeros(x.shape[1])
     constraints = []
 
     def require(cone, matrix, offset):
@@ -58,9 +64,22 @@ def solve(losses, domain):
 
     if isinstance(domain, uf.Ball):
         require(clarabel.SecondOrderConeT(d + 1), [zero, *x], [domain.radius, *-domain.center])
-    elif isinstance(domain, uf.Box):
+    elif isinstance(domain, uf.L1Ball):
+        for sign in (-1, 1):
+            nonnegative(sizes - sign * x, sign * domain.center)
+        nonnegative([-sizes.sum(0)], domain.radius)
+    elif isinstance(domain, uf.CustomDomain):  # That of `learners.onto_orthant_of_ball`.
+        nonnegative(x)
+        require(clarabel.SecondOrderConeT(d + 1), [zero, *x], [1, *np.zeros(d)])
+    elif isinstance(domain, uf.Box | uf.CappedSimplex | uf.Polytope):
         nonnegative(x, -domain.lower)
         nonnegative(-x, domain.upper)
+        if isinstance(domain, uf.CappedSimplex):
+            require(clarabel.ZeroConeT(1), [x.sum(0)], -domain.total)
+        if getattr(domain, "A_ub", None) is not None:
+            nonnegative(-domain.A_ub @ x, domain.b_ub)
+        if getattr(domain, "A_eq", None) is not None:
+            require(clarabel.ZeroConeT(len(domain.b_eq)), domain.A_eq @ x, -domain.b_eq)
     else:
         nonnegative(x)
         require(clarabel.ZeroConeT(1), [x.sum(0)], -1.0)
@@ -72,4 +91,4 @@ def solve(losses, domain):
     cones, A, b = zip(*constraints, strict=True)
     P, A = sparse.triu(P, format="csc"), sparse.csc_matrix(np.vstack(A))
     solution = clarabel.DefaultSolver(P, q, A, np.concatenate(b), list(cones), settings).solve()
-    return domain.project(solution.x[:d])
+    return np.array(solution.x[:d])

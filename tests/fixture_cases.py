@@ -8,6 +8,7 @@ import pandas as pd
 
 import ufo_fast as uf
 from learners import LEARNERS, PORTFOLIOS, SHAPES, make_domain, make_gradients
+from learners import KINDS, LEARNERS, OTHER_SHAPES, SHAPES, make_domain, make_gradients
 
 DIM, BEFORE, AFTER = 3, 137, 20
 COLUMNS = ["load", "température", "open"]
@@ -47,6 +48,8 @@ def learners():
             yield name, kind.build(make_domain(shape, DIM)), *gradients()
     for kind in PORTFOLIOS:
         yield kind.name, kind.build(uf.Simplex(DIM)), *gradients()
+    for name, shape in ("AutoUFO", "capped"), ("UFO", "l1"), ("AutoUFO", "polytope"):
+        yield f"{name}-{shape}", KINDS[name].build(make_domain(shape, DIM)), *gradients()
 
 
 def learners_with_options():
@@ -153,7 +156,8 @@ def other_pickles():
     updates = rows(*table("Regressor", BEFORE + AFTER))
     yield "model", uf.Regressor(DIM), updates[:BEFORE], updates[BEFORE:]
 
-    for shape in SHAPES:
+    yield "UFO-custom", KINDS["UFO"].build(make_domain("custom", DIM)), *gradients()
+    for shape in SHAPES + OTHER_SHAPES:
         yield shape, make_domain(shape, DIM), [], []
     X, y, L = np.abs(make_gradients(5, DIM)), np.array([1.0, 0, 0, 1, 1]), uf.losses
     every_loss = [L.Linear(X, l2=0.5), L.Quadratic(X), L.LogWealth(X), L.Squared(X, y)]

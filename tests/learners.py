@@ -1,6 +1,7 @@
 """One table of all the learners, with the domains and the losses that tests play them on."""
 
 from dataclasses import dataclass, field
+from itertools import cycle
 
 import numpy as np
 import pytest
@@ -55,7 +56,9 @@ PORTFOLIOS = [
     Kind("SoftBayes", takes_lipschitz=False),
 ]
 KINDS = {kind.name: kind for kind in LEARNERS}
+# Newton experts project onto these, and reach the others through the reduction.
 SHAPES = ["ball", "box", "simplex"]
+OTHER_SHAPES = ["capped", "l1", "polytope", "custom"]
 
 
 def each_kind(where=lambda kind: True):
@@ -70,7 +73,38 @@ def make_domain(shape, dim):
         return uf.Ball(dim, radius=0.7, center=np.linspace(0.1, 0.3, dim))
     if shape == "box":
         return uf.Box(np.linspace(-0.5, 0.1, dim), np.linspace(0.2, 0.4, dim))
+    if shape == "capped":
+        return uf.CappedSimplex(-0.1, np.linspace(0.4, 0.9, dim), total=0.3 * dim)
+    if shape == "l1":
+        return uf.L1Ball(dim, radius=0.7, center=np.linspace(0.1, 0.3, dim))
+    if shape == "polytope":
+        odd, ones = np.arange(dim) % 2, np.ones(dim)
+        limits = {"A_ub": [odd, 2 * odd, np.cos(np.arange(dim))], "b_ub": [0.1 * dim, 0.2 * dim, 1]}
+        return uf.Polytope(-0.1, 0.6, **limits, A_eq=ones, b_eq=0.2 * dim)
+    if shape == "custom":
+        return uf.CustomDomain(
+            onto_orthant_of_ball, dim, radius=1.2, center=np.full(dim, -0.1 / dim)
+        )
     return uf.Simplex(dim)
+
+
+def onto_orthant_of_ball(x):
+    x = np.maximum(x, 0)
+    return x / max(1, np.hypot.reduce(x))
+
+
+def each_kind_and_shape(where=lambda kind: True):
+    """Each `kind` on each of `SHAPES`, and one that takes a domain on one of the others in turn."""
+    kinds = [kind for kind in LEARNERS if where(kind)]
+    cases = [(kind, shape) for kind in kinds for shape in SHAPES]
+    for kind, turn in zip(filter(takes_any_domain, kinds), cycle(OTHER_SHAPES)):
+        cases += [(kind, shape) for shape in (OTHER_SHAPES if kind.name == "AutoUFO" else [turn])]
+    ids = [f"{shape}-{kind.name}" for kind, shape in cases]
+    return pytest.mark.parametrize(("kind", "shape"), cases, ids=ids)
+
+
+def takes_any_domain(kind):
+    return kind.constrained
 
 
 def make_gradients(rounds, dim, seed=0, drift=0.5):

@@ -9,9 +9,7 @@ import pandas as pd
 import pytest
 
 import ufo_fast as uf
-from learners import KINDS, SHAPES, each_kind, make_domain, make_gradients
-
-each_shape = pytest.mark.parametrize("shape", SHAPES)
+from learners import KINDS, each_kind, each_kind_and_shape, make_domain, make_gradients
 
 
 def packed_field(array):
@@ -209,8 +207,7 @@ def test_a_bad_gradient_bound_is_refused(kind):
             kind.build(BALL, value)
 
 
-@each_kind(lambda kind: kind.constrained)
-@each_shape
+@each_kind_and_shape(lambda kind: kind.constrained)
 def test_a_start_outside_the_domain_is_refused(kind, shape):
     with pytest.raises(ValueError, match="start"):
         kind.build(make_domain(shape, 3), start=[2.0, -1.0, 0.0])
@@ -234,8 +231,7 @@ def test_a_long_gradient_is_refused_or_clipped(kind):
     np.testing.assert_allclose(clipping.predict(), strict.predict(), rtol=1e-12)
 
 
-@each_kind()
-@each_shape
+@each_kind_and_shape()
 def test_a_first_gradient_of_zero_moves_nothing(kind, shape):
     learner = kind.build(make_domain(shape, 3), **{"delta": 0.0} if kind.name == "SOGD" else {})
     start = learner.predict()
@@ -245,8 +241,7 @@ def test_a_first_gradient_of_zero_moves_nothing(kind, shape):
     assert learner.predict()[0] < start[0]
 
 
-@each_kind()
-@each_shape
+@each_kind_and_shape()
 @pytest.mark.parametrize("unit", [1e-170, 1e170])
 def test_gradients_whose_squares_leave_float64_give_the_usual_actions(kind, shape, unit):
     def actions(unit):
@@ -273,8 +268,7 @@ def test_gradients_whose_squares_leave_float64_give_the_usual_actions(kind, shap
     np.testing.assert_allclose(actions(unit), expected, rtol=1e-9, atol=tolerance)
 
 
-@each_kind()
-@each_shape
+@each_kind_and_shape()
 def test_wild_magnitudes_give_feasible_actions_or_a_clean_refusal(kind, shape):
     rng = np.random.default_rng(0)
     magnitudes = [0.0, 5e-324, 1e-310, 1e-170, 1e-20, 1.0, 1e20, 1e170, 1e287, 1e308]

@@ -13,6 +13,9 @@ from learners import (
     PORTFOLIOS,
     SHAPES,
     each_kind,
+    SHAPES,
+    each_kind,
+    each_kind_and_shape,
     make_domain,
     make_gradients,
     make_losses,
@@ -34,8 +37,7 @@ def test_the_table_holds_every_learner():
     assert learners - {"Learner"} == {kind.name for kind in LEARNERS + PORTFOLIOS}
 
 
-@each_kind()
-@each_shape
+@each_kind_and_shape()
 def test_it_starts_at_the_centre_or_at_start(kind, shape):
     domain = make_domain(shape, 4)
     learner = kind.build(domain)
@@ -104,8 +106,7 @@ def test_actions_are_feasible(kind, shape, dim):
         assert np.abs(domain.project(action) - action).max() <= 1e-14
 
 
-@each_kind()
-@each_shape
+@each_kind_and_shape()
 @pytest.mark.parametrize("dim", [1, 5, 33])
 def test_run_chunks_and_updates_give_the_same_bits(kind, shape, dim):
     domain, losses = make_domain(shape, dim), make_losses(300, dim)
@@ -127,8 +128,7 @@ def test_run_chunks_and_updates_give_the_same_bits(kind, shape, dim):
     assert trace.total_loss == chunked.total_loss
 
 
-@each_kind()
-@each_shape
+@each_kind_and_shape()
 def test_a_refusal_changes_nothing(kind, shape):
     learner, undisturbed = trained(kind, shape), trained(kind, shape)
     late_nan = [0.1, 0.1, 0.1, 0.1, np.nan]

@@ -7,6 +7,7 @@ import pytest
 
 import conic
 import ufo_fast as uf
+from learners import make_domain
 from loss_table import LOSS_KINDS
 from processes import run_python
 from ufo_fast.hindsight import first_order, interior
@@ -22,6 +23,13 @@ DOMAINS = {
     "tight box": lambda: uf.Box([-1, 0.5, -1, 0], [0.1, 1, 1, 0.05]),
     "pinned box": lambda: uf.Box([-1, 0.7, -1, 0], [1, 0.7, 1, 0]),
     "simplex": lambda: uf.Simplex(4),
+    "capped simplex": lambda: uf.CappedSimplex([0, 0.1, 0.2, 0], [0.3, 0.5, 0.2, 0.6]),
+    "L1 ball": lambda: uf.L1Ball(4, radius=0.5, center=[0.1, 0.2, 0.3, 0.4]),
+    # Its first two rows make an equality, and the last repeats the third.
+    "polytope": lambda: uf.Polytope(
+        0, 0.6, A_ub=[[1] * 4, [-1] * 4, [1, 1, 0, 0], [2, 2, 0, 0]], b_ub=[1, -1, 0.4, 0.8]
+    ),
+    "custom": lambda: make_domain("custom", 4),
 }
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import ufo_fast as uf
-from learners import SHAPES, each_kind, make_domain, make_gradients
+from learners import SHAPES, each_kind, each_kind_and_shape, make_domain, make_gradients
 
 
 def play_late(learner, losses, delay):
@@ -20,8 +20,7 @@ def play_late(learner, losses, delay):
     return total
 
 
-@each_kind(lambda kind: kind.constrained)
-@pytest.mark.parametrize("shape", SHAPES)
+@each_kind_and_shape(lambda kind: kind.constrained)
 def test_the_certificate_is_the_regret_on_quadratic_losses(kind, shape):
     domain, centers = make_domain(shape, 3), make_gradients(100, 3)
     learner, losses = kind.build(domain, lipschitz=4.0), uf.losses.Quadratic(centers)

@@ -10,7 +10,15 @@ import pytest
 
 import ufo_fast as uf
 from fuzzing import sealed
-from learners import LEARNERS, SHAPES, each_kind, make_domain, make_gradients, make_losses
+from learners import (
+    LEARNERS,
+    SHAPES,
+    each_kind,
+    each_kind_and_shape,
+    make_domain,
+    make_gradients,
+    make_losses,
+)
 from processes import run_python
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
@@ -23,13 +31,14 @@ def trained(kind=LEARNERS[0], shape="ball", dim=3, rounds=37):
     return learner
 
 
-@each_kind()
-@pytest.mark.parametrize("shape", SHAPES)
+@each_kind_and_shape()
 @pytest.mark.parametrize("dim", [1, 5, 33])
 def test_a_reload_at_every_round_changes_no_bit(kind, shape, dim):
     learner, reloaded = (kind.build(make_domain(shape, dim)) for _ in range(2))
     for gradient in make_gradients(70, dim, drift=1.0):
-        reloaded = uf.from_bytes(reloaded.to_bytes())
+        reloaded = uf.from_bytes(
+            reloaded.to_bytes(), domain=reloaded.domain if shape == "custom" else None
+        )
         assert reloaded.predict().tobytes() == learner.predict().tobytes()
         learner.update(gradient)
         reloaded.update(gradient)

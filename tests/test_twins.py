@@ -10,7 +10,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ufo_fast as uf
-from learners import KINDS, SHAPES, build_and_replay, each_kind, make_domain, make_gradients, replay
+from learners import (
+    KINDS,
+    OTHER_SHAPES,
+    SHAPES,
+    build_and_replay,
+    each_kind,
+    each_kind_and_shape,
+    make_domain,
+    make_gradients,
+    replay,
+    takes_any_domain,
+)
 
 TOLERANCE = 1e-9
 # A twin is slow, and each example runs on three shapes.
@@ -101,6 +112,15 @@ def test_actions_and_experts_agree(workers, kind, shape, seed, drift):
     assert_twins_agree(workers, kind, domain, options, gradients, moduli)
 
 
+@each_kind(takes_any_domain)
+@pytest.mark.parametrize("shape", OTHER_SHAPES)
+def test_they_agree_on_the_other_domains(workers, kind, shape):
+    rng = np.random.default_rng([*kind.name.encode(), len(shape)])
+    domain, unit = make_domain(shape, int(rng.integers(2, 12))), 10 ** rng.uniform(-3, 3)
+    gradients = unit * make_gradients(20, domain.dim, drift=1.0)
+    assert_twins_agree(workers, kind, domain, random_options(kind, domain, unit, rng), gradients)
+
+
 @pytest.mark.parametrize("dim", [*range(1, 41), 63, 64, 65, 130])
 def test_every_vector_length(workers, dim):
     domain = make_domain(SHAPES[dim % 3], dim)
@@ -122,8 +142,7 @@ def test_twelve_lanes_as_one_group_or_two(workers, shape, dim):
     assert_twins_agree(workers, KINDS["UFO"], domain, options, make_gradients(10, dim, seed=dim))
 
 
-@each_kind(lambda kind: kind.constrained)
-@pytest.mark.parametrize("shape", SHAPES)
+@each_kind_and_shape(lambda kind: kind.constrained)
 def test_a_long_push_against_the_boundary_and_back(workers, kind, shape):
     domain, push = make_domain(shape, 6), make_gradients(90, 6, seed=3, drift=2.0)
     options = {"horizon": 4} if "horizon" in kind.settings and kind.has_experts else {}

@@ -12,7 +12,16 @@ from typing import TYPE_CHECKING, Any
 
 from ufo_fast import _warm_up, losses
 from ufo_fast._core import NewerFormatError, __version__, simd_level, simd_levels
-from ufo_fast.domains import Ball, Box, Domain, Simplex
+from ufo_fast.domains import (
+    Ball,
+    Box,
+    CappedSimplex,
+    CustomDomain,
+    Domain,
+    L1Ball,
+    Polytope,
+    Simplex,
+)
 from ufo_fast.learners.auto_erfi import AutoErfi
 from ufo_fast.learners.base import Expert, Learner
 from ufo_fast.learners.ensembles import PASS, UFO, AutoUFO, Maler, MetaGrad
@@ -39,7 +48,9 @@ __all__ = [
     "AutoUFO",
     "Ball",
     "Box",
+    "CappedSimplex",
     "Classifier",
+    "CustomDomain",
     "Domain",
     "ErfiPotential",
     "ExpPotential",
@@ -47,12 +58,14 @@ __all__ = [
     "FixedStep",
     "ForecastCombiner",
     "Journal",
+    "L1Ball",
     "Learner",
     "Maler",
     "MetaGrad",
     "Model",
     "NewerFormatError",
     "PortfolioONS",
+    "Polytope",
     "Regressor",
     "Simplex",
     "SoftBayes",

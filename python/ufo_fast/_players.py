@@ -27,8 +27,11 @@ def seat(
     weights: bool,
     certificate: dict[str, float] | None,
 ) -> "CoreSeat | PythonSeat":
-    if isinstance(learner, _core.Learner) and not any(
-        is_overridden(learner, method) for method in ("predict", "update")
+    # The core plays under the learner's lock, where a projection in Python must not run.
+    if (
+        isinstance(learner, _core.Learner)
+        and not learner._calls_python
+        and not any(is_overridden(learner, method) for method in ("predict", "update"))
     ):
         return CoreSeat(learner, recorder, actions, weights)
     return PythonSeat(learner, recorder, actions, weights, certificate)

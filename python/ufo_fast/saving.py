@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, ClassVar
 
 from ufo_fast import _core
+from ufo_fast.domains import Domain, typed
 
 Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 
@@ -31,34 +32,48 @@ class Saved:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Pickles name these two functions, so both stay in this module for good.
+        if domain := _custom_domain(self):
+            return restore_as, (type(self), self.to_bytes(), domain), self.__getstate__()
         if Saved._classes.get(type(self).__name__) is type(self):
             return from_bytes, (self.to_bytes(),)
         return restore_as, (type(self), self.to_bytes()), self.__getstate__()
 
     def __copy__(self) -> Any:
-        return copy.copy(_Clone(self, {}))
+        return copy.copy(_Clone(self, {}, None))
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Any:
-        return copy.deepcopy(_Clone(self, memo), memo)
+        domain = copy.deepcopy(_custom_domain(self), memo)
+        if id(self) in memo:  # The projection's owner holds this learner.
+            return memo[id(self)]
+        return copy.deepcopy(_Clone(self, memo, domain), memo)
+
+
+def _custom_domain(saved: Saved) -> Domain | None:
+    """Its domain, if that holds code, which its bytes do not."""
+    if isinstance(saved, _core.Learner) and saved._domain and saved._calls_python:
+        return typed(saved._domain)
+    return None
 
 
 class _Clone:
     """To `copy`, this is a native clone of the original, and then a subclass's own attributes."""
 
-    def __init__(self, original: Saved, memo: dict[int, Any]) -> None:
-        self.original, self.memo = original, memo
+    def __init__(self, original: Saved, memo: dict[int, Any], domain: Domain | None) -> None:
+        self.original, self.memo, self.domain = original, memo, domain
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self.build, (), self.original.__getstate__()
 
     def build(self) -> Any:
-        clone = self.memo[id(self.original)] = restore_as(type(self.original), self.original)
+        source = self.original if self.domain is None else self.original.to_bytes()
+        clone = self.memo[id(self.original)] = restore_as(type(self.original), source, self.domain)
         return clone
 
 
-def from_bytes(data: bytes | bytearray | memoryview) -> Any:
+def from_bytes(data: bytes | bytearray | memoryview, *, domain: Domain | None = None) -> Any:
     """The learner or model that `to_bytes` saved, in this release or an earlier one.
 
+    Saved bytes hold no code, so a learner on a `CustomDomain` needs that `domain` again.
     Damaged bytes raise `ValueError`, and those of a later format `NewerFormatError`.
     """
     data = data if isinstance(data, bytes) else bytes(memoryview(data))
@@ -68,15 +83,25 @@ def from_bytes(data: bytes | bytearray | memoryview) -> Any:
             f"the saved state is whole, but this release does not know the kind {kind!r}; "
             "upgrade ufo-fast"
         )
-    return restore_as(Saved._classes[kind], data)
+    if domain is None:
+        return restore_as(Saved._classes[kind], data)
+    if not hasattr(Saved._classes[kind], "domain"):
+        raise ValueError(f"{kind} takes no domain, got {domain!r}")
+    learner = restore_as(Saved._classes[kind], data, domain)
+    if not domain.contains(learner.predict()):
+        raise ValueError("domain must be the one that was saved, got one without the saved action")
+    return learner
 
 
-def load(path: Path) -> Any:
-    """The learner or model that `save` wrote. Loading runs no code from the file."""
-    return from_bytes(_core.read_file(os.fsdecode(path)))
+def load(path: Path, *, domain: Domain | None = None) -> Any:
+    """The learner or model that `save` wrote. Loading runs no code from the file.
+
+    So a learner on a `CustomDomain` needs that `domain` again.
+    """
+    return from_bytes(_core.read_file(os.fsdecode(path)), domain=domain)
 
 
-def restore_as(cls: type[Saved], data: bytes | Saved) -> Any:
+def restore_as(cls: type[Saved], data: bytes | Saved, domain: Domain | None = None) -> Any:
     """An instance of a class, or of a user's subclass, without its constructor."""
     native: Any = next(base for base in cls.__mro__ if base.__module__ == _core.__name__)
-    return native.__new__(cls, data)
+    return native.__new__(cls, data) if domain is None else native.__new__(cls, data, domain=domain)

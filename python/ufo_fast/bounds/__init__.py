@@ -4,7 +4,7 @@ A function is named after its learner, in lower case or as the class is spelt, a
 learner's own settings along with these keywords:
 
 ====================  =========================================================================
-`diameter`            D, the domain's Euclidean diameter
+`diameter`            D, the domain's Euclidean diameter, or else `reduced_diameter`
 `lipschitz`           G, a bound on every gradient's length
 `rounds`              n, the rounds played; for an ensemble, at most and by default `horizon`
 `squared_gradients`   Q, the sum of |g|^2; by default its worst case, G^2 n
@@ -22,6 +22,7 @@ that none was clipped.
 """
 
 from ufo_fast.bounds._ensembles import maler, metagrad, pass_, ufo
+from ufo_fast.bounds._reduction import reduced_diameter
 from ufo_fast.bounds._single import aogd, ogd, ons, s2ogd, sogd
 from ufo_fast.bounds._unconstrained import auto_erfi, erfi_potential, exp_potential, kt
 
@@ -53,6 +54,7 @@ __all__ = [
     "ogd",
     "ons",
     "pass_",
+    "reduced_diameter",
     "s2ogd",
     "sogd",
     "ufo",

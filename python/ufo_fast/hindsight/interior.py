@@ -76,7 +76,7 @@ def is_swamped(total: Total, x: Array) -> bool:
 
 def follow_path(total: Total, region: WalledRegion) -> tuple[Array, float]:
     path = Path(total, region)
-    x = best = previous = total.region.domain.center
+    x = best = previous = region.interior
     first_gap = path.gap(x, [slope for slope, _ in path.derivatives(x, TINY)])
     if (mu := first_gap) == math.inf:
         mu = path.rows * max(shape.first_blur(A @ x - b) for shape, A, b in path.terms)

@@ -1,11 +1,12 @@
 """What the solvers need to know of a domain."""
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 
 import numpy as np
 
 from ufo_fast._arrays import Array
-from ufo_fast.domains import Ball, Box, Domain, Simplex
+from ufo_fast.domains import Ball, Box, CappedSimplex, Domain, L1Ball, Polytope, Simplex
 from ufo_fast.hindsight.matrices import length
 
 
@@ -32,7 +33,11 @@ class Region:
 
 
 class WalledRegion(Region, ABC):
-    """A domain with a logarithmic barrier, which is finite at its centre."""
+    """A domain with a logarithmic barrier, which is finite at its `interior` point."""
+
+    @property
+    def interior(self) -> Array:
+        return self.domain.center
 
     @abstractmethod
     def lowest(self, slope: Array) -> Array:
@@ -150,6 +155,91 @@ class SimplexRegion(WalledRegion):
         return np.delete(moves, x.argmax(), axis=1)
 
 
+class L1Region(Region):
+    def __init__(self, ball: L1Ball) -> None:
+        self.center, self.radius = ball.center, ball.radius
+        super().__init__(ball, np.abs(self.center) + self.radius)
+
+    def lowest(self, slope: Array) -> Array:
+        vertex, steepest = self.center.copy(), np.abs(slope).argmax()
+        vertex[steepest] -= self.radius * np.sign(slope[steepest])
+        return vertex
+
+
+class PolytopeRegion(WalledRegion):
+    """A box under linear constraints. An inequality that no point is off counts as an equality."""
+
+    def __init__(self, domain: CappedSimplex | Polytope) -> None:
+        self.polytope = domain
+        in_box = np.maximum(-domain.lower, domain.upper)
+        super().__init__(domain, np.minimum(in_box, np.abs(domain.center) + domain.diameter))
+
+    def lowest(self, slope: Array) -> Array:
+        """Ever longer projected steps reach a lowest point, and stay there."""
+        x, size = self.domain.center, self.domain.diameter
+        direction = slope / (np.abs(slope).max() or 1.0)
+        for step in size * 1e3 ** np.arange(1, 5):
+            x, before = self.domain.project(x - step * direction), x
+            if np.abs(x - before).max() <= 1e-15 * step:
+                break
+        return x
+
+    @cached_property
+    def constraints(self) -> tuple[Array, Array, Array, Array]:
+        """The walls A x <= b, the equalities' rows, and a point that is off every wall."""
+        domain, x = self.polytope, self.domain.center
+        rows = [np.eye(len(x)), -np.eye(len(x))]
+        bounds, equal = [domain.upper, -domain.lower], np.zeros((0, len(x)))
+        if isinstance(domain, CappedSimplex):
+            equal = np.ones((1, len(x)))
+        else:
+            equal = equal if domain.A_eq is None else domain.A_eq
+            if domain.A_ub is not None and domain.b_ub is not None:
+                rows, bounds = [*rows, domain.A_ub], [*bounds, domain.b_ub]
+        A, b = np.vstack(rows), np.concatenate(bounds)
+        sizes = np.abs(A).max(axis=1)
+        A, b = A[sizes > 0] / sizes[sizes > 0, None], b[sizes > 0] / sizes[sizes > 0]
+        rounding, points = 1e-13 * np.abs(A) @ self.reach, [x]
+        touched = b - A @ x <= rounding
+        while touched.any():
+            points.append(self.lowest(A[touched].sum(axis=0)))
+            if not (left := touched & (b - A @ points[-1] > rounding)).any():
+                break
+            touched &= ~left
+        return A[~touched], b[~touched], np.vstack([equal, A[touched]]), np.mean(points, axis=0)
+
+    @property
+    def interior(self) -> Array:
+        return self.constraints[3]
+
+    def slacks(self, x: Array) -> Array:
+        A, b, _, _ = self.constraints
+        return b - A @ x
+
+    def barrier_slope(self, x: Array) -> Array:
+        pushes = 1 / self.slacks(x)
+        return pushes @ self.constraints[0] / len(pushes)
+
+    def barrier_root(self, x: Array, moves: Array) -> Array:
+        slacks = self.slacks(x)
+        root: Array = self.constraints[0] @ moves / (slacks * np.sqrt(len(slacks)))[:, None]
+        return root
+
+    def moves(self, x: Array) -> Array:
+        """Each leaves one of the nearest walls, and stays as near the rest. So the barrier's
+        stiffness is in a few columns, and swamps no other."""
+        A, _, equal, _ = self.constraints
+        moves, unused = np.eye(len(x)), np.full(len(x), True)
+        for index, row in enumerate([*equal, *A[np.argsort(self.slacks(x))]]):
+            changes = row @ moves
+            pivot = np.abs(changes * unused).argmax()
+            if unused[pivot] and abs(changes[pivot]) > 1e-9 * np.abs(row).max():
+                move = moves[:, pivot] / changes[pivot]
+                moves -= np.outer(move, changes)
+                moves[:, pivot], unused[pivot] = move if index >= len(equal) else 0.0, False
+        return moves[:, moves.any(axis=0)]
+
+
 def region_of(domain: Domain) -> Region:
     match domain:
         case Ball():
@@ -158,6 +248,10 @@ def region_of(domain: Domain) -> Region:
             return BoxRegion(domain)
         case Simplex():
             return SimplexRegion(domain)
+        case L1Ball():
+            return L1Region(domain)
+        case CappedSimplex() | Polytope():
+            return PolytopeRegion(domain)
     if not all(hasattr(domain, member) for member in ("dim", "center", "diameter", "project")):
         raise TypeError(f"domain must be a Domain, such as a Ball, got {type(domain).__name__}")
     return Region(domain)

@@ -206,7 +206,7 @@ class AutoUFO(Learner):
         if isinstance(self.inner, Ball):
             return self.inner
         jung = diameter(self.inner) * math.sqrt(self.dim / (2 * self.dim + 2))
-        return Ball(self.dim, MARGIN * jung, self.inner.center)
+        return Ball(self.dim, MARGIN * max(jung, self.inner._radius), self.inner.center)
 
     def place(self, proposal: Array) -> Array:
         return project(self.domain, self.offset + self.unit * project(self.inner, proposal))

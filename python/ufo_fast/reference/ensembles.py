@@ -18,6 +18,7 @@ from ufo_fast.reference.experts import (
 )
 from ufo_fast.reference.learner import Learner, count, diameter, first_action
 from ufo_fast.reference.projections import Array, Domain, project
+from ufo_fast.reference.reduction import Reduction
 
 
 class ExpertState(NamedTuple):
@@ -45,13 +46,14 @@ class Ensemble(Learner):
         clip: bool = False,
     ) -> None:
         super().__init__(first_action(domain, start), lipschitz, clip)
-        self.domain = domain
+        self.domain, self.reduction = domain, Reduction(domain, self.start)
+        self.inner = self.reduction.inner
         self.horizon = count(horizon, "horizon")
         # eta_i = 2^-i / (5 G D), down to the first i with 4^i >= horizon.
-        self.rates = [1 / (5 * self.lipschitz * diameter(domain))]
+        self.rates = [1 / (5 * self.lipschitz * diameter(self.inner))]
         while 4 ** (len(self.rates) - 1) < self.horizon:
             self.rates.append(self.rates[-1] / 2)
-        self.pool = self.recruit(self.lipschitz, diameter(domain))
+        self.pool = self.recruit(self.lipschitz, diameter(self.inner))
 
     @abstractmethod
     def recruit(self, G: float, D: float) -> list[Expert]:
@@ -66,17 +68,20 @@ class Ensemble(Learner):
     def experts(self) -> list[ExpertState]:
         """Each expert's family, rate, weight and point."""
         return [
-            ExpertState(expert.family, expert.rate, float(weight), expert.point.copy())
-            for expert, weight in zip(self.pool, self.weights(), strict=True)
+            ExpertState(e.family, e.rate, float(weight), self.reduction.action_for(e.point))
+            for e, weight in zip(self.pool, self.weights(), strict=True)
         ]
 
     def step(self, g: Array) -> Array:
+        return self.reduction.step(g, self.action, self.mix)
+
+    def mix(self, x: Array, g: Array) -> Array:
         for expert in self.pool:
-            expert.total_surrogate += expert.surrogate(expert.point, self.action, g)
-            expert.move(self.action, g)
+            expert.total_surrogate += expert.surrogate(expert.point, x, g)
+            expert.move(x, g)
         tilted = self.weights() * [expert.rate for expert in self.pool]
         mean = tilted / tilted.sum() @ np.array([expert.point for expert in self.pool])
-        return project(self.domain, mean)  # Only rounding can put a mean outside.
+        return project(self.inner, mean)  # Only rounding can put a mean outside.
 
     def falling_priors(self) -> list[tuple[float, float]]:
         """Each rate eta_i with p_i = (1 + 1/N) / ((i + 1)(i + 2)). The p_i sum to 1."""
@@ -88,7 +93,7 @@ class PASS(Ensemble):
     """An S3OGD expert at each rate, with equal priors (Wang, Lu, Hu and Zhang, 2020)."""
 
     def recruit(self, G: float, D: float) -> list[Expert]:
-        domain, x, prior = self.domain, self.start, 1 / len(self.rates)
+        domain, x, prior = self.inner, self.start, 1 / len(self.rates)
         return [S3OGDExpert(domain, x, eta, prior, 2 * (eta * G) ** 2) for eta in self.rates]
 
 
@@ -96,7 +101,7 @@ class UFO(Ensemble):
     """S3OGD, ONS and SOGD experts at each rate, with equal priors (the same paper, Algorithm 4)."""
 
     def recruit(self, G: float, D: float) -> list[Expert]:
-        domain, x, prior = self.domain, self.start, 1 / (3 * len(self.rates))
+        domain, x, prior = self.inner, self.start, 1 / (3 * len(self.rates))
         A = np.eye(self.dim) * (ONSExpert.beta * D) ** -2
         return [
             *(S3OGDExpert(domain, x, eta, prior, 2 * (eta * G) ** 2) for eta in self.rates),
@@ -112,7 +117,7 @@ class Maler(Ensemble):
     """A strongly convex and an ONS expert at each rate, and one convex expert."""
 
     def recruit(self, G: float, D: float) -> list[Expert]:
-        domain, x = self.domain, self.start
+        domain, x = self.inner, self.start
         A = np.eye(self.dim) * (ONSExpert.beta * D) ** -2
         return [
             *(MalerStrongExpert(domain, x, eta, p / 3, G) for eta, p in self.falling_priors()),
@@ -127,5 +132,5 @@ class MetaGrad(Ensemble):
     def recruit(self, G: float, D: float) -> list[Expert]:
         A = np.eye(self.dim) * D**-2
         return [
-            MetaGradExpert(self.domain, self.start, eta, p, A) for eta, p in self.falling_priors()
+            MetaGradExpert(self.inner, self.start, eta, p, A) for eta, p in self.falling_priors()
         ]

@@ -5,10 +5,10 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from ufo_fast.domains import Ball, Box, Simplex
+from ufo_fast.domains import Ball, Box, CappedSimplex, L1Ball, Polytope, Simplex
+from ufo_fast.domains import Domain as Domain
 
 Array = NDArray[np.float64]
-Domain = Ball | Box | Simplex
 
 
 def norm(x: Array) -> float:
@@ -18,6 +18,10 @@ def norm(x: Array) -> float:
 
 def project(domain: Domain, z: Array, metric: Array | None = None) -> Array:
     """The x in the domain with the least (x - z)' A (x - z). A is `metric`, or the identity."""
+    if not isinstance(domain, Ball | Box | Simplex):
+        if metric is not None:
+            raise ValueError(f"metric must be None: {domain} has only a Euclidean projection")
+        return _euclidean(domain, z)
     if isinstance(domain, Ball):
         if norm(z - domain.center) <= domain.radius:
             return z.copy()
@@ -31,6 +35,72 @@ def project(domain: Domain, z: Array, metric: Array | None = None) -> Array:
     if metric is None:
         return nearest
     return _active_set(z, metric, nearest, lower, upper, keep_sum=isinstance(domain, Simplex))
+
+
+def _euclidean(domain: Domain, z: Array) -> Array:
+    match domain:
+        case CappedSimplex():
+            return _onto_sum(z, domain.lower, domain.upper, domain.total)
+        case L1Ball():
+            offset = (z - domain.center) / domain.radius
+            if np.abs(offset).sum() <= 1:
+                return z.copy()
+            x: Array = domain.center + domain.radius * np.sign(offset) * _onto_simplex(abs(offset))
+            return x
+        case Polytope():
+            return np.clip(_onto_half_spaces(z, *_half_spaces(domain)), domain.lower, domain.upper)
+    return domain.project(z)
+
+
+def _onto_sum(z: Array, lower: Array, upper: Array, total: float) -> Array:
+    """clip(z + shift) is straight between the shifts at which a coordinate meets a wall."""
+    shifts = np.sort(np.concatenate([lower - z, upper - z]))
+    sums = np.clip(z + shifts[:, None], lower, upper).sum(axis=1)
+    x: Array = np.clip(z + np.interp(total, sums, shifts), lower, upper)
+    return x
+
+
+def _half_spaces(domain: Polytope) -> tuple[Array, Array]:
+    """Unit rows A and bounds b, such that the polytope is A x <= b."""
+    pairs = [(np.eye(domain.dim), domain.upper), (-np.eye(domain.dim), -domain.lower)]
+    if domain.A_ub is not None and domain.b_ub is not None:
+        pairs += [(domain.A_ub, domain.b_ub)]
+    if domain.A_eq is not None and domain.b_eq is not None:
+        pairs += [(domain.A_eq, domain.b_eq), (-domain.A_eq, -domain.b_eq)]
+    A, b = map(np.concatenate, zip(*pairs, strict=True))
+    lengths = np.hypot.reduce(A, axis=1, initial=0)
+    return A[lengths > 0] / lengths[lengths > 0, None], b[lengths > 0] / lengths[lengths > 0]
+
+
+def _onto_half_spaces(z: Array, A: Array, b: Array) -> Array:
+    """Goldfarb and Idnani's dual method: meet the most violated row, keeping the active ones."""
+    x, active, multipliers = z.copy(), list[int](), np.zeros(len(b))
+    rounding = 1e-14 * (norm(z) + np.abs(b).max())
+    while True:
+        excess = A @ x - b
+        # The active rows show how much rounding has gathered in x.
+        if excess.max() <= rounding + 10 * np.abs(excess[active]).max(initial=0):
+            return x
+        new = int(excess.argmax())
+        while new not in active:
+            shares = np.linalg.lstsq(A[active].T, A[new])[0]
+            move = A[new] - shares @ A[active]
+            needed = (A[new] @ x - b[new]) / (move @ move) if norm(move) > 1e-10 else math.inf
+            limits = {
+                row: multipliers[row] / share
+                for row, share in zip(active, shares, strict=True)
+                if share > 1e-12
+            }
+            length = min([needed, *limits.values()])
+            if length == math.inf:  # The set is not empty, so only rounding violates this row.
+                return x
+            x -= length * move
+            multipliers[active] -= length * shares
+            multipliers[new] += length
+            if length == needed:
+                active.append(new)
+            else:
+                active.remove(min(limits, key=limits.__getitem__))
 
 
 def _onto_sphere(z: Array, radius: float, metric: Array | None) -> Array:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from ufo_fast.reference.learner import Learner, diameter, first_action, nonnegative, positive
 from ufo_fast.reference.projections import Array, Domain, norm, project
+from ufo_fast.reference.reduction import Reduction
 
 
 class OGD(Learner):
@@ -105,15 +106,19 @@ class ONS(Learner):
     ) -> None:
         super().__init__(first_action(domain, start), lipschitz, clip)
         self.domain = domain
-        alpha, D = positive(exp_concavity, "exp_concavity"), diameter(domain)
+        self.reduction = Reduction(domain, self.start)
+        alpha, D = positive(exp_concavity, "exp_concavity"), diameter(self.reduction.inner)
         self.beta = min(1 / (4 * self.lipschitz * D), alpha) / 2
         self.matrix = np.eye(self.dim) * (self.beta * D) ** -2
 
     def step(self, g: Array) -> Array:
+        return self.reduction.step(g, self.action, self.newton_step)
+
+    def newton_step(self, x: Array, g: Array) -> Array:
         A = self.matrix + np.outer(g, g)
-        action = project(self.domain, self.action - np.linalg.solve(A, g) / self.beta, A)
+        x = project(self.reduction.inner, x - np.linalg.solve(A, g) / self.beta, A)
         self.matrix = A
-        return action
+        return x
 
 
 class AOGD(Learner):

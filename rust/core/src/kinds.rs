@@ -203,6 +203,10 @@ impl<'a> SavedArguments<'a> {
         input.take().map(Self)
     }
 
+    pub fn holds(&self, name: &str, value: &Value) -> bool {
+        self.0.iter().any(|saved| saved.0 == name && saved.1 == *value)
+    }
+
     fn get<T>(&self, name: &str, read: impl FnOnce(&Value) -> Option<T>) -> Result<Option<T>> {
         match self.0.iter().find(|(saved, _)| *saved == name) {
             None | Some((_, Value::Absent)) => Ok(None),

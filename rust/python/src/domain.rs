@@ -5,28 +5,45 @@ use std::sync::OnceLock;
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use ufo_core::domains::{Cuboid, DOMAINS};
+use pyo3::{PyTraverseError, PyVisit};
+use ufo_core::domains::{Ball, Cuboid, CustomDomain, DOMAINS};
+use ufo_core::kinds::{Arguments, Kind};
 
 use crate::arrays::{Floats, epsilon, new_array};
 use crate::errors::OrRaise;
 use crate::keywords::{Keywords, entry, to_dict};
 use crate::labels::{Labels, labels, require_order};
+use crate::projection::{Projection, for_core};
 
 type Array<'py> = Bound<'py, PyArray1<f64>>;
 
 /// A convex set that actions stay in.
-#[pyclass(frozen, subclass, eq, module = "ufo_fast._core")]
-pub struct Domain(pub ufo_core::Domain, OnceLock<Labels>);
+#[pyclass(frozen, subclass, module = "ufo_fast._core")]
+pub struct Domain(pub ufo_core::Domain, OnceLock<Labels>, Option<Py<Projection>>);
 
-impl PartialEq for Domain {
-    fn eq(&self, other: &Self) -> bool {
-        self.0 == other.0
+impl From<ufo_core::Domain> for Domain {
+    fn from(domain: ufo_core::Domain) -> Self {
+        Self(domain, OnceLock::new(), None)
     }
 }
 
 impl Domain {
-    pub fn labelled(domain: ufo_core::Domain, labels: Option<Labels>) -> Self {
-        Self(domain, labels.map_or_else(OnceLock::new, OnceLock::from))
+    /// The same set, with its labels and any projection of the user's.
+    pub fn share(&self, py: Python<'_>) -> Self {
+        Self(self.0.clone(), self.1.clone(), self.2.as_ref().map(|owner| owner.clone_ref(py)))
+    }
+
+    /// Whether its projection is Python.
+    pub fn is_custom(&self) -> bool {
+        self.2.is_some()
+    }
+
+    fn custom(project: Bound<'_, PyAny>, given: &Keywords) -> PyResult<Self> {
+        let owner = Bound::new(project.py(), Projection(project.unbind()))?;
+        let around = Ball::from_arguments(given).or_raise()?;
+        let center = given.array("projected_center").or_raise()?.map(|center| center.values);
+        let set = CustomDomain::new(for_core(&owner)?, around, center).or_raise()?;
+        Ok(Self(set.into(), OnceLock::new(), Some(owner.unbind())))
     }
 
     /// The labels that its corners or its centre came with.
@@ -71,11 +88,13 @@ impl Domain {
     #[pyo3(signature = (source, /, **arguments))]
     fn new(source: &Bound<'_, PyAny>, arguments: Option<&Bound<'_, PyDict>>) -> PyResult<Self> {
         let Some(arguments) = arguments else {
-            let other = source.cast::<Self>()?.get();
-            return Ok(Self::labelled(other.0.clone(), other.labels().cloned()));
+            return Ok(source.cast::<Self>()?.get().share(source.py()));
         };
-        let domain = (entry(DOMAINS, source.extract()?)?.build)(&Keywords(arguments));
-        Ok(Self::labelled(domain.or_raise()?, None))
+        let given = Keywords(arguments);
+        match given.given("project")? {
+            Some(project) => Self::custom(project, &given),
+            None => Ok((entry(DOMAINS, source.extract()?)?.build)(&given).or_raise()?.into()),
+        }
     }
 
     /// The number of coordinates.
@@ -84,7 +103,7 @@ impl Domain {
         self.0.dim()
     }
 
-    /// The greatest Euclidean distance between two points.
+    /// The greatest Euclidean distance between two points, or a bound on it.
     #[getter]
     fn diameter(&self) -> f64 {
         self.0.diameter()
@@ -128,6 +147,18 @@ impl Domain {
         Ok(nearest.or_raise()?.into_pyarray(py))
     }
 
+    /// No point is farther than this from the centre.
+    #[getter]
+    fn _radius(&self) -> f64 {
+        self.0.radius()
+    }
+
+    /// The user's projection, if it has one.
+    #[getter]
+    fn _function(&self, py: Python<'_>) -> Option<Py<PyAny>> {
+        self.2.as_ref().map(|owner| owner.get().0.clone_ref(py))
+    }
+
     #[getter]
     fn _column_labels(&self) -> Option<Labels> {
         self.labels().cloned()
@@ -145,6 +176,17 @@ impl Domain {
 
     fn _arguments<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
         to_dict(py, self.0.named_arguments())
+    }
+
+    fn __eq__(&self, other: &Self, py: Python<'_>) -> PyResult<bool> {
+        match (self._function(py), other._function(py)) {
+            (Some(ours), Some(theirs)) if self.0 == other.0 => ours.bind(py).eq(theirs),
+            _ => Ok(self.0 == other.0),
+        }
+    }
+
+    fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
+        visit.call(&self.2)
     }
 
     fn __hash__(&self) -> u64 {

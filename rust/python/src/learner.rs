@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
 use ufo_core::algorithms::ALGORITHMS;
 use ufo_core::kinds::Arguments;
-use ufo_core::learners::Entries;
+use ufo_core::learners::{Catalog, Entries};
 use ufo_core::{Feedback, Settings, Space};
 
 use crate::arguments::{number, number_or};
@@ -35,6 +35,9 @@ pub struct Learner {
     /// Its domain, with any labels that it was given.
     #[pyo3(get, name = "_domain")]
     domain: Option<Py<Domain>>,
+    /// Whether its domain's projection is Python, which must not run under the lock.
+    #[pyo3(get, name = "_calls_python")]
+    calls_python: bool,
 }
 
 impl Learner {
@@ -44,6 +47,38 @@ impl Learner {
 
     fn labels(&self) -> Option<&Labels> {
         self.domain.as_ref()?.get().labels()
+    }
+
+    /// Do `work`, which may project, on a spare copy. Swap that in if no other update came first.
+    fn on_spare<R>(
+        &self,
+        py: Python<'_>,
+        mut work: impl FnMut(&mut ufo_core::Learner) -> ufo_core::Result<R>,
+    ) -> PyResult<R> {
+        loop {
+            let mut spare = self.shared.cloned(py, ufo_core::Learner::memory)?;
+            let rounds = spare.rounds();
+            let result = work(&mut spare).or_raise()?;
+            let swap = |learner: &mut ufo_core::Learner| {
+                (learner.rounds() == rounds).then(|| std::mem::swap(learner, &mut spare))
+            };
+            if self.shared.with(py, false, swap).is_some() {
+                return Ok(result);
+            }
+        }
+    }
+
+    /// Ask it a question that may need a projection.
+    fn ask<R: Send>(
+        &self,
+        py: Python<'_>,
+        heavy: bool,
+        question: impl FnOnce(&ufo_core::Learner) -> ufo_core::Result<R> + Send,
+    ) -> PyResult<R> {
+        if self.calls_python {
+            return question(&self.shared.cloned(py, ufo_core::Learner::memory)?).or_raise();
+        }
+        self.shared.with(py, heavy, |learner| question(learner)).or_raise()
     }
 
     /// An action as the user holds it.
@@ -65,6 +100,11 @@ impl Learner {
         let learn = |learner: &mut ufo_core::Learner, gradient: &[f64]| {
             learner.learn(Feedback { gradient, at: at.as_deref(), strong_convexity })
         };
+        if self.calls_python {
+            require_order(gradient, "gradient", self.labels(), "the domain")?;
+            let copy = Floats::vector(gradient, "gradient", self.dim)?.to_vec()?;
+            return self.on_spare(py, |learner| learn(learner, &copy));
+        }
         if let Some(list) = plain_row(gradient, self.dim) {
             return self
                 .shared
@@ -85,16 +125,17 @@ impl Learner {
         outcome.or_raise()
     }
 
+    /// `domain` is the one that it was built on, if that came from Python.
     fn around(
         py: Python<'_>,
         learner: ufo_core::Learner,
-        labels: Option<Labels>,
+        domain: Option<&Domain>,
     ) -> PyResult<Self> {
-        let domain = learner.settings().space.domain().cloned();
+        let own = || learner.settings().space.domain().cloned().map(Domain::from);
+        let domain = domain.map(|domain| domain.share(py)).or_else(own);
         Ok(Self {
-            domain: domain
-                .map(|domain| Py::new(py, Domain::labelled(domain, labels)))
-                .transpose()?,
+            calls_python: domain.as_ref().is_some_and(Domain::is_custom),
+            domain: domain.map(|domain| Py::new(py, domain)).transpose()?,
             dim: learner.dim(),
             round_bytes: learner.memory(),
             shared: Shared::new(learner),
@@ -103,15 +144,14 @@ impl Learner {
 
     fn from_arguments(name: &str, arguments: &Bound<'_, PyDict>) -> PyResult<Self> {
         let (py, given) = (arguments.py(), Keywords(arguments));
-        let (space, labels) = match arguments.get_item("domain")? {
+        let value = arguments.get_item("domain")?;
+        let (space, domain) = match &value {
             Some(value) => {
-                let domain = value.cast::<Domain>().map_err(|_| {
-                    PyTypeError::new_err(format!("domain must be a Ball, a Box, a Simplex or another Domain, got {value:?}"))
-                })?.get();
+                let domain = as_domain(value)?;
                 if let Some(start) = given.given("start")? {
                     arguments.set_item("start", domain.point(&start, "start")?.into_pyarray(py))?;
                 }
-                (Space::Within(domain.0.clone()), domain.labels().cloned())
+                (Space::Within(domain.0.clone()), Some(domain))
             }
             None => {
                 let dim = (&given as &dyn Arguments).required("dim", Arguments::size);
@@ -119,26 +159,41 @@ impl Learner {
             }
         };
         let settings = Settings::from_arguments(entry(ALGORITHMS, name)?, space, &given);
-        Self::around(py, settings.and_then(ufo_core::Learner::new).or_raise()?, labels)
+        Self::around(py, settings.and_then(ufo_core::Learner::new).or_raise()?, domain)
     }
+}
+
+fn as_domain<'a>(value: &'a Bound<'_, PyAny>) -> PyResult<&'a Domain> {
+    let expected = "domain must be a Ball, a Box, a Simplex or another Domain";
+    let refuse = |_| PyTypeError::new_err(format!("{expected}, got {value:?}"));
+    value.cast::<Domain>().map(Bound::get).map_err(refuse)
 }
 
 #[pymethods]
 impl Learner {
-    /// From saved bytes, from another learner, or from a class's name and arguments.
+    /// From saved bytes and perhaps their `domain`, from another learner, or from a class's name and
+    /// arguments.
     #[new]
     #[pyo3(signature = (source, /, **arguments))]
     fn new(source: &Bound<'_, PyAny>, arguments: Option<&Bound<'_, PyDict>>) -> PyResult<Self> {
         let py = source.py();
-        if let Some(arguments) = arguments {
-            return Self::from_arguments(source.extract()?, arguments);
-        }
         if let Ok(other) = source.cast::<Self>().map(Bound::get) {
             let clone = other.shared.cloned(py, ufo_core::Learner::memory)?;
-            return Self::around(py, clone, other.labels().cloned());
+            return Self::around(py, clone, other.domain.as_ref().map(Py::get));
         }
-        let bytes: &[u8] = source.extract()?;
-        Self::around(py, py.detach(|| ufo_core::Learner::from_bytes(bytes)).or_raise()?, None)
+        let value = match (arguments, source.extract::<&str>()) {
+            (Some(arguments), Ok(name)) => return Self::from_arguments(name, arguments),
+            (Some(arguments), Err(_)) => Keywords(arguments).given("domain")?,
+            (None, _) => None,
+        };
+        let (bytes, domain): (&[u8], _) =
+            (source.extract()?, value.as_ref().map(as_domain).transpose()?);
+        let catalog =
+            domain.iter().fold(Catalog::default(), |all, it| all.with_given(it.0.clone()));
+        let learner =
+            py.detach(|| ufo_core::Learner::from_bytes_with(bytes, &catalog)).or_raise()?;
+        let domain = domain.filter(|_| learner.settings().space.domain().is_some());
+        Self::around(py, learner, domain)
     }
 
     /// This round's action, as a new array. It changes nothing.
@@ -247,7 +302,7 @@ impl Learner {
     ) -> PyResult<f64> {
         let modulus = number_or(strong_convexity, "strong_convexity", 0.0)?;
         let radius = radius.map(|radius| number(radius, "radius")).transpose()?;
-        self.shared.with(py, false, |learner| learner.regret_bound(modulus, radius)).or_raise()
+        self.ask(py, false, |learner| learner.regret_bound(modulus, radius))
     }
 
     fn _dynamic_regret_bound(&self, path_length: &Bound<'_, PyAny>) -> PyResult<f64> {
@@ -286,12 +341,15 @@ impl Learner {
         &self,
         py: Python<'py>,
     ) -> PyResult<Vec<(&'static str, f64, f64, Array<'py>)>> {
-        let experts =
-            self.shared.with(py, self.is_heavy(), |learner| learner.experts()).or_raise()?;
+        let experts = self.ask(py, self.is_heavy(), ufo_core::Learner::experts)?;
         Ok(experts
             .into_iter()
             .map(|e| (e.family, e.rate, e.weight, e.point.into_pyarray(py)))
             .collect())
+    }
+
+    fn __traverse__(&self, visit: pyo3::PyVisit<'_>) -> Result<(), pyo3::PyTraverseError> {
+        visit.call(&self.domain)
     }
 
     fn __sizeof__(&self, py: Python<'_>) -> usize {

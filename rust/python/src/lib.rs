@@ -12,6 +12,7 @@ mod labels;
 mod learner;
 mod losses;
 mod model;
+mod projection;
 mod recorder;
 mod rows;
 mod shared;

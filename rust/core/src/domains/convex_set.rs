@@ -33,6 +33,12 @@ pub trait ConvexSet: AnyKind + Any {
     /// Replace `x` with the nearest point of the set. The same `x` must give the same bits.
     fn project(&self, x: &mut [f64]) -> Result<()>;
 
+    /// As [`project`](Self::project), where `unit * near` is a point of the set that is likely to be
+    /// on the same face as the answer. It may change the rounding, so it must come from saved state.
+    fn project_near(&self, x: &mut [f64], _near: &[f64], _unit: f64) -> Result<()> {
+        self.project(x)
+    }
+
     /// The numbers that it holds.
     fn footprint(&self) -> f64;
 

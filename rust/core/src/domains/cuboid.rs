@@ -35,6 +35,23 @@ impl Cuboid {
         Ok(Self { lower: lower.into(), upper: upper.into() })
     }
 
+    /// From named arguments, with a dimension to fall back on.
+    pub(super) fn read(given: &dyn Arguments, otherwise: Option<usize>) -> Result<Self> {
+        let lower = given.required("lower", Arguments::array)?;
+        let upper = given.required("upper", Arguments::array)?;
+        let dim =
+            given.size("dim")?.or(lower.shape.last().or(upper.shape.last()).copied()).or(otherwise);
+        let dim = dim
+            .ok_or_else(|| Error::invalid("dim is needed when lower and upper are both scalars"))?;
+        check::dimension(dim)?;
+        let corner = |name, bound: Array| match bound.shape[..] {
+            [] => filled(dim, bound.values[0]),
+            [length] if length == dim => Ok(bound.values),
+            _ => Err(bound.wrong_shape(name, &format!("({dim},) or ()"))),
+        };
+        Self::new(corner("lower", lower)?, corner("upper", upper)?)
+    }
+
     /// Each coordinate's least value.
     pub fn lower(&self) -> &[f64] {
         &self.lower
@@ -66,18 +83,7 @@ impl Kind for Cuboid {
 
     /// Either corner may be a scalar. If both are, it needs `dim`.
     fn from_arguments(given: &dyn Arguments) -> Result<Self> {
-        let lower = given.required("lower", Arguments::array)?;
-        let upper = given.required("upper", Arguments::array)?;
-        let dim = given.size("dim")?.or(lower.shape.last().or(upper.shape.last()).copied());
-        let dim = dim
-            .ok_or_else(|| Error::invalid("dim is needed when lower and upper are both scalars"))?;
-        check::dimension(dim)?;
-        let corner = |name, bound: Array| match bound.shape[..] {
-            [] => filled(dim, bound.values[0]),
-            [length] if length == dim => Ok(bound.values),
-            _ => Err(bound.wrong_shape(name, &format!("({dim},) or ()"))),
-        };
-        Self::new(corner("lower", lower)?, corner("upper", upper)?)
+        Self::read(given, None)
     }
 
     fn arguments(&self) -> Named<'_> {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::convex_set::ConvexSet;
 use super::metric::Metric;
 use crate::check;
-use crate::error::Result;
+use crate::error::{Result, require};
 use crate::kernels::buffer::copied;
 use crate::kernels::vector::norm;
 use crate::kinds::{Entry, SavedArguments};
@@ -67,6 +67,20 @@ impl Domain {
     pub(crate) fn save(&self, out: &mut Writer) -> Result<()> {
         let arguments = self.named_arguments();
         out.record(self.name(), self.version(), |out| SavedArguments::write(&arguments, out))
+    }
+
+    /// Refuse a record of any other domain.
+    pub(crate) fn require_saved_as(&self, record: Record) -> Result<()> {
+        let (name, saved) = (self.name(), record.name);
+        require!(name == saved, "domain must be the {saved} that was saved, got a {name}");
+        let saved = record.read(self.version(), SavedArguments::read)?;
+        for (argument, value) in self.named_arguments() {
+            require!(
+                saved.holds(argument, &value),
+                "domain must be the {name} that was saved, got one with another {argument}"
+            );
+        }
+        Ok(())
     }
 
     pub(crate) fn restore(record: Record, entry: &Entry<Self>) -> Result<Self> {

@@ -13,7 +13,7 @@ use crate::check;
 use crate::error::Result;
 use crate::kernels::Vector;
 use crate::kernels::buffer::{copied, zeros};
-use crate::kernels::vector::{assign, combine, distance, norm};
+use crate::kernels::vector::{assign, combine, distance, dot, norm};
 
 /// A domain, moved and scaled so that its diameter is between 1 and 2. Clones share their numbers.
 ///
@@ -52,17 +52,23 @@ impl Frame {
         } else if domain.downcast::<Simplex>().is_some() {
             (1.0, None, Walls::Floor, Some(Shape::simplex(domain.dim())))
         } else {
+            // Lengths below the centre's last digit are no lengths, and would put it out of range.
+            let center = norm(&domain.center()?);
+            let size = size.max(f64::EPSILON * center);
             check::positive("the domain's diameter", size)?;
             check::in_range("the domain's diameter", size)?;
             (binary_unit(&[size]), None, Walls::None, None)
         };
-        let diameter = shape.as_ref().map_or(size / unit, Shape::diameter);
+        let diameter = shape.as_ref().map_or((size / unit).max(1.0), Shape::diameter);
         Ok(Self { domain: domain.clone(), unit, diameter, origin, walls, shape })
     }
 
-    /// The numbers that a domain and its frame hold.
+    /// The numbers that a domain, its frame and any [`offset`](Self::offset) hold.
     pub(crate) fn footprint(domain: &Domain) -> f64 {
-        domain.footprint() + domain.downcast::<Cuboid>().map_or(0.0, |_| 2.0 * domain.dim() as f64)
+        let is_plain =
+            domain.downcast::<Ball>().is_some() || domain.downcast::<Simplex>().is_some();
+        let vectors = domain.downcast::<Cuboid>().map_or(f64::from(!is_plain), |_| 2.0);
+        domain.footprint() + vectors * domain.dim() as f64
     }
 
     /// The domain, in the user's units.
@@ -94,23 +100,36 @@ impl Frame {
         Ok(point)
     }
 
+    /// The point to measure from in long sums, unless the frame's points are near the origin.
+    pub(crate) fn offset(&self) -> Result<Option<Vec<f64>>> {
+        self.shape.is_none().then(|| self.center()).transpose()
+    }
+
     /// At most the least value of `slope . u` over the frame's points `u`.
     pub fn least(&self, slope: &[f64]) -> Result<f64> {
+        self.least_from(slope, None)
+    }
+
+    /// As [`least`](Self::least), of `slope . (u - offset)`.
+    pub(crate) fn least_from(&self, slope: &[f64], offset: Option<&[f64]>) -> Result<f64> {
+        let at_offset = |slope: &[f64]| offset.map_or(0.0, |offset| dot(slope, offset));
         if let Some(shape) = &self.shape {
-            return Ok(shape.least(slope));
+            return Ok(shape.least(slope) - at_offset(slope));
         }
         // A slope of about 1 keeps the product in range, in any units.
         let (size, mut scaled) = (binary_unit(slope), copied(slope)?);
         scaled.iter_mut().for_each(|value| *value /= size);
-        Ok(self.domain.least(&scaled)? / self.unit * size)
+        Ok((self.domain.least(&scaled)? / self.unit - at_offset(&scaled)) * size)
     }
 
-    /// Whether a saved point can be one of the domain's. It calls no projection but the kernels'.
+    /// Whether a saved point can be one of the domain's.
+    ///
+    /// It calls no projection of the caller's, whose owner may itself still be loading.
     pub(crate) fn holds(&self, point: &[f64]) -> Result<bool> {
         let Some(shape) = &self.shape else {
+            // Wide enough for any rounding, so that no state which was played is refused.
             let center = self.center()?;
-            let reach = self.domain.radius() / self.unit + 1e-9 * (1.0 + norm(&center));
-            return Ok(distance(point, &center) <= reach);
+            return Ok(distance(point, &center) <= 1e6 + 1e-3 * norm(&center));
         };
         shape.holds(point)
     }
@@ -141,17 +160,31 @@ impl Frame {
     /// Replace any finite point with the nearest one of the domain.
     #[inline(always)]
     pub fn project(&self, point: &mut [f64]) -> Result<()> {
-        let Some(shape) = &self.shape else { return self.project_through_domain(point) };
+        let Some(shape) = &self.shape else { return self.project_through_domain(point, None) };
         shape.clamp(point);
         Ok(())
     }
 
-    fn project_through_domain(&self, point: &mut [f64]) -> Result<()> {
+    /// As [`project`](Self::project), which a point `near` the answer may speed up. That must be
+    /// saved state, such as the last action, since it can change the rounding.
+    #[inline(always)]
+    pub fn project_near(&self, point: &mut [f64], near: &[f64]) -> Result<()> {
+        match &self.shape {
+            Some(_) => self.project(point),
+            None => self.project_through_domain(point, Some(near)),
+        }
+    }
+
+    fn project_through_domain(&self, point: &mut [f64], near: Option<&[f64]>) -> Result<()> {
         point.iter_mut().for_each(|value| *value *= self.unit);
         check::representable("the step", 2.0 * norm(point))?;
-        self.domain.project(point)?;
+        match near {
+            Some(near) => self.domain.project_near(point, near, self.unit)?,
+            None => self.domain.project(point)?,
+        }
         check::finite("the projection", point)?;
-        point.iter_mut().for_each(|value| *value /= self.unit);
+        let inverse = 1.0 / self.unit;
+        point.iter_mut().for_each(|value| *value *= inverse);
         Ok(())
     }
 }

@@ -2,7 +2,7 @@
 
 use super::algorithm::{Algorithm, AnyAlgorithm};
 use super::algorithms::ALGORITHMS;
-use crate::domains::{ConvexSet, DOMAINS, Domain};
+use crate::domains::{ConvexSet, CustomDomain, DOMAINS, Domain};
 use crate::error::Result;
 use crate::kinds::{Entry, Kind};
 use crate::state::Record;
@@ -12,6 +12,7 @@ use crate::state::Record;
 pub struct Catalog {
     algorithms: Vec<Entry<AnyAlgorithm>>,
     domains: Vec<Entry<Domain>>,
+    given: Option<Domain>,
 }
 
 impl Catalog {
@@ -27,12 +28,21 @@ impl Catalog {
         self
     }
 
+    /// Give back the domain that a learner was saved with, as a [`CustomDomain`] must be.
+    pub fn with_given(self, domain: Domain) -> Self {
+        Self { given: Some(domain), ..self }
+    }
+
     pub(super) fn algorithm(&self, record: Record) -> Result<&Entry<AnyAlgorithm>> {
         find(&self.algorithms, ALGORITHMS, record)
     }
 
     pub(super) fn domain(&self, record: Record) -> Result<Domain> {
-        Domain::restore(record, find(&self.domains, DOMAINS, record)?)
+        match &self.given {
+            Some(given) => given.require_saved_as(record).map(|()| given.clone()),
+            None if record.name == CustomDomain::NAME => Err(CustomDomain::missing()),
+            None => Domain::restore(record, find(&self.domains, DOMAINS, record)?),
+        }
     }
 }
 

@@ -16,23 +16,29 @@ pub struct Certificate {
     mean: Vec<f64>,
     deviation: f64,
     gap: Vec<f64>,
+    /// What points are measured from, if the frame may lie far from the origin.
+    offset: Option<Vec<f64>>,
 }
 
 impl Certificate {
-    pub fn new(dim: usize, bounded: bool) -> Result<Self> {
-        let kept = if bounded { dim } else { 0 };
+    pub fn new(dim: usize, frame: Option<&Frame>) -> Result<Self> {
+        let kept = if frame.is_some() { dim } else { 0 };
         Ok(Self {
             paid: 0.0,
             gradient_sum: zeros(dim)?,
             mean: zeros(kept)?,
             deviation: 0.0,
             gap: zeros(kept)?,
+            offset: frame.map_or(Ok(None), Frame::offset)?,
         })
     }
 
-    /// Take in update `number`: a gradient, and the point at which it was taken.
+    /// Take in update `number`: a gradient, and the point at which it was taken, which it spoils.
     #[inline(always)]
-    pub fn add(&mut self, number: u64, point: &[f64], gradient: &[f64]) {
+    pub fn add(&mut self, number: u64, point: &mut [f64], gradient: &[f64]) {
+        if let Some(offset) = &self.offset {
+            combine(point, offset, |x, offset| x - offset);
+        }
         self.paid = add_payment(self.paid, dot(gradient, point));
         let dim = gradient.len();
         combine(&mut self.gradient_sum[..dim], gradient, |sum, g| sum + g);
@@ -50,12 +56,15 @@ impl Certificate {
         let (n, modulus) = (rounds as f64, strong_convexity * frame.unit());
         let curvature = modulus * n;
         let far = norm(&self.gradient_sum) / curvature;
-        if !far.is_finite() || far > 1e280 {
-            return Ok(frame.unit() * (self.paid - frame.least(&self.gradient_sum)?));
+        let offset = self.offset.as_deref();
+        if !far.is_finite() || far > 1e280 || offset.is_some() && far * frame.unit() > 1e280 {
+            return Ok(frame.unit() * (self.paid - frame.least_from(&self.gradient_sum, offset)?));
         }
         let mut best = zeros(self.mean.len())?;
         assign(&mut best, &self.mean, &self.gradient_sum, |mean, sum| mean - sum / curvature);
+        offset.inspect(|offset| combine(&mut best, offset, |u, offset| u + offset));
         frame.project(&mut best)?;
+        offset.inspect(|offset| combine(&mut best, offset, |u, offset| u - offset));
         let linear = self.paid - dot(&self.gradient_sum, &best);
         combine(&mut best, &self.mean, |u, mean| u - mean);
         Ok(frame.unit() * (linear - modulus / 2.0 * (self.deviation + n * dot(&best, &best))))

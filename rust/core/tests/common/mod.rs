@@ -1,15 +1,21 @@
 //! Every learner on every domain, and gradients to play them on.
 
 use ufo_core::algorithms::*;
-use ufo_core::domains::{Ball, Cuboid, Simplex};
+use ufo_core::domains::{Ball, CappedSimplex, Cuboid, L1Ball, Polytope, Rows, Simplex};
 use ufo_core::learners::AnyAlgorithm;
 use ufo_core::{Domain, Settings, Space};
 
 fn domains(dim: usize) -> Vec<Domain> {
+    let caps = Cuboid::new(vec![0.0; dim], vec![0.6; dim]).unwrap();
+    let odd = Rows { matrix: (0..dim).map(|i| (i % 2) as f64).collect(), bounds: vec![0.45] };
+    let all = Rows { matrix: vec![1.0; dim], bounds: vec![1.0] };
     vec![
         Ball::new(dim, 0.7, Some(vec![0.2; dim])).unwrap().into(),
         Cuboid::new(vec![-0.5; dim], vec![0.1; dim]).unwrap().into(),
         Simplex::new(dim).unwrap().into(),
+        CappedSimplex::new(caps.clone(), 1.0).unwrap().into(),
+        L1Ball::new(dim, 0.7, Some(vec![0.2; dim])).unwrap().into(),
+        Polytope::new(caps, odd, all).unwrap().into(),
     ]
 }
 

@@ -65,7 +65,7 @@ impl Rule for RegularizedDescent {
         let pull = added / curvature;
         assign(next, round.point, &self.start, |x, start| x - pull * (x - start));
         combine(next, round.gradient, |x, g| x - g / curvature);
-        self.frame.project(next)?;
+        self.frame.project_near(next, round.point)?;
         self.curvature = curvature;
         Ok(())
     }

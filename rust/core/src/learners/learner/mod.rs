@@ -86,7 +86,7 @@ impl Learner {
         rule.separable().inspect(|rule| rule.publish(&mut action));
         Ok(Self {
             rule,
-            certificate: Certificate::new(width, frame.is_some())?,
+            certificate: Certificate::new(width, frame.as_ref())?,
             settings,
             frame,
             rounds: 0,
@@ -174,7 +174,7 @@ impl Learner {
             self.recall(at);
             self.rule.add_lateness(dot(gradient, &self.next) - current);
         }
-        self.certificate.add(number, &self.next, gradient);
+        self.certificate.add(number, &mut self.next, gradient);
         self.rounds = number;
         self.clipped_rounds += u64::from(clipped);
         Ok(())

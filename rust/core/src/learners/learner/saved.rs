@@ -65,7 +65,8 @@ impl Learner {
             self.publish(self.dim());
         }
         if let Some(frame) = &self.frame {
-            let inside = frame.holds(&self.point)? && frame.domain().contains(&self.action)?;
+            let inside = frame.holds(&self.point)?
+                && (frame.shape().is_none() || frame.domain().contains(&self.action)?);
             ensure(inside, "the action is outside the domain")?;
         }
         self.certificate.restore(input)?;

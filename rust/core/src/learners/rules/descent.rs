@@ -39,7 +39,7 @@ impl Rule for ProjectedDescent {
             #[inline(always)]
             |dim| {
                 descent.descend(round, round.point, &mut next[..dim]);
-                self.frame.project(&mut next[..dim])
+                self.frame.project_near(&mut next[..dim], round.point)
             },
         )?;
         self.descent = descent;

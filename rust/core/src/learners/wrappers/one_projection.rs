@@ -10,7 +10,7 @@ use crate::experts::points::restore_point;
 use crate::experts::pool::{Expert, Family};
 use crate::experts::round::Round;
 use crate::kernels::buffer::zeros;
-use crate::kernels::vector::{assign, combine, dot, norm_from};
+use crate::kernels::vector::{assign, combine, dot, norm, norm_from};
 use crate::learners::algorithm::{Setup, Space};
 use crate::learners::rule::Rule;
 use crate::state::{Reader, Writer};
@@ -26,6 +26,8 @@ pub struct OneProjection<R> {
     center: Vec<f64>,
     /// The frame's length of one length in the ball.
     unit: f64,
+    /// The square of the longest gap between a proposal and its projection that is only rounding.
+    noise: f64,
     /// The proposal and the next one, in the ball.
     proposal: Vec<f64>,
     next: Vec<f64>,
@@ -47,14 +49,15 @@ impl<R> OneProjection<R> {
         let (center, unit, dim) = (frame.center()?, radius / Shape::RADIUS, start.len());
         let mut proposal = zeros(dim)?;
         assign(&mut proposal, start, &center, |x, center| (x - center) / unit);
+        Shape::ball(dim, 1.0).clamp(&mut proposal); // Only rounding can have left it outside.
         let (rule, next, gradient) = (build(&proposal)?, zeros(dim)?, zeros(dim)?);
-        Ok(Self { frame: frame.clone(), center, unit, proposal, next, gradient, rule })
+        let noise = (ROUNDING * frame.diameter() + 4.0 * f64::EPSILON * norm(&center)).powi(2);
+        Ok(Self { frame: frame.clone(), center, unit, noise, proposal, next, gradient, rule })
     }
 
-    /// Write the action, in the frame, for a point of the ball.
-    fn place(&self, proposal: &[f64], point: &mut [f64]) -> Result<()> {
+    /// Write a point of the ball in the frame's units.
+    fn place(&self, proposal: &[f64], point: &mut [f64]) {
         assign(point, proposal, &self.center, |y, center| center + self.unit * y);
-        self.frame.project(point)
     }
 }
 
@@ -68,7 +71,7 @@ impl<R: Rule + Clone> Rule for OneProjection<R> {
         gradient.copy_from_slice(round.gradient);
         self.frame.domain().make_tangent(gradient);
         let (along, squared) = (dot(gradient, outwards), dot(outwards, outwards));
-        if along < 0.0 && squared > (ROUNDING * self.frame.diameter()).powi(2) {
+        if along < 0.0 && squared > self.noise {
             let share = along / squared;
             combine(gradient, outwards, |g, outwards| g - share * outwards);
         }
@@ -77,7 +80,8 @@ impl<R: Rule + Clone> Rule for OneProjection<R> {
         let (point, length) = (&self.proposal[..], norm_from(squared, gradient));
         let before = self.frame.domain().may_fail().then(|| self.rule.clone());
         self.rule.step(&Round { point, gradient, length, squared, ..*round }, &mut self.next)?;
-        if let Err(error) = self.place(&self.next, next) {
+        self.place(&self.next, next);
+        if let Err(error) = self.frame.project_near(next, round.point) {
             before.into_iter().for_each(|before| self.rule = before);
             return Err(error);
         }
@@ -107,7 +111,8 @@ impl<R: Rule + Clone> Rule for OneProjection<R> {
         let mut experts = self.rule.experts()?;
         for expert in &mut experts {
             let proposal = std::mem::replace(&mut expert.point, zeros(self.center.len())?);
-            self.place(&proposal, &mut expert.point)?;
+            self.place(&proposal, &mut expert.point);
+            self.frame.project(&mut expert.point)?;
             expert.rate /= self.unit;
         }
         Ok(experts)
