@@ -29,6 +29,7 @@ bench: .venv/bench.group build
 	$(RUN) benchmarks/auto_speed.py
 	$(RUN) benchmarks/binding.py
 	$(RUN) benchmarks/custom_loss.py
+	$(RUN) benchmarks/domains.py
 	$(RUN) benchmarks/peers.py
 	$(RUN) benchmarks/tracker_speed.py
 	$(RUN) benchmarks/model_speed.py

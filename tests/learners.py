@@ -83,7 +83,7 @@ def make_domain(shape, dim):
         return uf.Polytope(-0.1, 0.6, **limits, A_eq=ones, b_eq=0.2 * dim)
     if shape == "custom":
         return uf.CustomDomain(
-            onto_orthant_of_ball, dim, radius=1.2, center=np.full(dim, -0.1 / dim)
+            onto_orthant_of_ball, dim, radius=1.2, center=np.full(dim, 0.1 / dim)
         )
     return uf.Simplex(dim)
 

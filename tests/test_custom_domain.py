@@ -93,7 +93,7 @@ def test_saved_state_needs_the_domain_again(tmp_path):
     learner.run(uf.losses.Linear(GRADIENTS))
     learner.save(path)
     assert uf.load(path, domain=make_domain("custom", 3)).to_bytes() == learner.to_bytes()
-    center = np.full(3, -0.1 / 3)
+    center = np.full(3, 0.1 / 3)
     for domain, message in [
         (None, "saved state holds no code; give it back with domain="),
         (uf.Ball(3), "must be the CustomDomain that was saved, got a Ball"),
@@ -139,4 +139,4 @@ def test_a_sweep_gives_regret():
     for seed, row in enumerate(rows):
         domain, losses = problem(seed)
         regret = uf.regret(uf.AutoUFO(domain).run(losses), losses, domain)[-1]
-        assert row["final_regret"] == pytest.approx(regret)
+        assert row["regret"][-1] == pytest.approx(regret)

@@ -37,6 +37,13 @@ def test_portfolio(example):
     assert totals["Best fixed shares, in hindsight"] < totals["AutoUFO"] < 0
 
 
+def test_capped_portfolio(example):
+    variables = example("capped_portfolio.py")
+    assert variables["members"].sum().eq(1).all()
+    assert variables["trace"].actions.max() == 0.2
+    assert (variables["exposure"] / variables["limits"]).max().max() == pytest.approx(1, abs=1e-12)
+
+
 def test_long_run(example):
     variables = example("long_run.py", "--rounds", "1.5e5")
     assert variables["trace"].rounds == 150_000

@@ -150,7 +150,8 @@ def test_a_long_push_against_the_boundary_and_back(workers, kind, shape):
         actions, experts = assert_twins_agree(workers, kind, domain, options, gradients)
         if gradients is push and kind.name not in ("Ader", "Tracker"):  # A mean is inside.
             points = [point for *_, point in experts] or actions[-10:]
-            beyond = [point + 1e-6 * (point - domain.center) for point in points]
+            nudge = 1e-5 if shape == "custom" else 1e-6  # It forgives an inexact projection.
+            beyond = [point + nudge * (point - domain.center) for point in points]
             assert not all(map(domain.contains, beyond)), "the constraint never bound"
 
 

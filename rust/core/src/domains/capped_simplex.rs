@@ -8,7 +8,7 @@ use crate::check;
 use crate::error::{Result, require};
 use crate::kernels::buffer::{copied, filled};
 use crate::kernels::extended::Extended;
-use crate::kernels::vector::combine;
+use crate::kernels::vector::{assign, combine, dot};
 use crate::kinds::{Arguments, Kind, Named};
 
 /// The points of a box whose coordinates sum to a total.
@@ -18,6 +18,8 @@ pub struct CappedSimplex {
     total: f64,
     /// The bounds, less what the total puts out of reach.
     hull: Hull,
+    /// 1 for each coordinate that can move, and 0 for the others.
+    moves: Vec<f64>,
     center: Vec<f64>,
     size: Size,
 }
@@ -55,7 +57,9 @@ impl CappedSimplex {
         combine(&mut center, &hull.upper, |low, high| {
             (low + share * (high - low)).clamp(low, high)
         });
-        let mut set = Self { bounds, total, hull, center, size: Size::default() };
+        let mut moves = ones;
+        assign(&mut moves, &hull.lower, &hull.upper, |low, high| f64::from(low < high));
+        let mut set = Self { bounds, total, hull, moves, center, size: Size::default() };
         set.size = set.hull.size(&set.center, |slope| set.least(slope))?;
         Ok(set)
     }
@@ -101,7 +105,7 @@ impl ConvexSet for CappedSimplex {
     }
 
     fn footprint(&self) -> f64 {
-        5.0 * self.dim() as f64
+        6.0 * self.dim() as f64
     }
 
     fn diameter(&self) -> f64 {
@@ -122,21 +126,14 @@ impl ConvexSet for CappedSimplex {
     }
 
     fn make_tangent(&self, gradient: &mut [f64]) {
-        let moves = || self.hull.sides().map(|(low, high)| low < high);
-        let Some(first) = moves().position(|moves| moves).filter(|_| self.size.diameter > 0.0)
-        else {
+        let first = self.moves.iter().position(|&moves| moves > 0.0);
+        let Some(first) = first.filter(|_| self.size.diameter > 0.0).map(|i| gradient[i]) else {
             return gradient.fill(0.0);
         };
         // Gaps to the first coordinate are exactly zero for a constant gradient.
-        let (first, mut sum, mut count) = (gradient[first], 0.0, 0u64);
-        for (g, moves) in gradient.iter().zip(moves()) {
-            sum += if moves { g - first } else { 0.0 };
-            count += u64::from(moves);
-        }
-        let mean = sum / count as f64;
-        for (g, moves) in gradient.iter_mut().zip(moves()) {
-            *g = if moves { (*g - first) - mean } else { 0.0 };
-        }
+        combine(gradient, &self.moves, |g, moves| (g - first) * moves);
+        let mean = dot(gradient, &self.moves) / dot(&self.moves, &self.moves);
+        combine(gradient, &self.moves, |g, moves| g - mean * moves);
     }
 
     fn may_fail(&self) -> bool {

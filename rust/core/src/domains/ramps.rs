@@ -53,7 +53,8 @@ impl Ramps {
                 for (((start, length), weight), (w, q, (low, high))) in ramps.zip(coordinates) {
                     let (x, speed) = (between(w, low, high), q.abs());
                     let (wait, room) = if q > 0.0 { (w - x, x - low) } else { (x - w, high - x) };
-                    let (wait, room) = (wait / speed, room / speed);
+                    let pace = 1.0 / speed;
+                    let (wait, room) = (wait * pace, room * pace);
                     let moves = (room > 0.0) & (wait + room < f64::MAX);
                     *start = if moves { wait } else { 0.0 };
                     *length = if moves { room } else { 0.0 };
@@ -120,9 +121,13 @@ impl Ramps {
     ) {
         let rounding = 2.0 * f64::EPSILON * (x.len() as f64).sqrt();
         for _ in 0..SLIDES {
-            let clipped =
-                x.iter().zip(sides.clone()).map(|(&x, (low, high))| between(x, low, high));
-            let (sum, size) = clipped.fold((0.0, 0.0), |(sum, size), x| (sum + x, size + x.abs()));
+            let clipped = self.starts.iter_mut().zip(x.iter().zip(sides.clone()));
+            vectorized(
+                x.len(),
+                #[inline(always)]
+                || clipped.for_each(|(to, (&x, (low, high)))| *to = between(x, low, high)),
+            );
+            let [sum, size] = with_widest!(|lanes| sum_and_size(lanes, &self.starts[..self.count]));
             let excess = sum - total;
             if excess.abs() <= rounding * size {
                 break;
@@ -134,4 +139,15 @@ impl Ramps {
         }
         x.iter_mut().zip(sides).for_each(|(x, (low, high))| *x = between(*x, low, high));
     }
+}
+
+/// The sum of whole vectors' values, and of their sizes.
+#[inline(always)]
+fn sum_and_size<L: Lanes>(lanes: L, values: &[f64]) -> [f64; 2] {
+    let (mut sum, mut size) = (lanes.zero(), lanes.zero());
+    for cell in lanes.cells(values) {
+        sum += lanes.load(cell);
+        size += lanes.load(cell).abs();
+    }
+    sum.sums(size)
 }
