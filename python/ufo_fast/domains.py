@@ -145,7 +145,8 @@ class Polytope(Domain):
     ) -> Self:
         rows: dict[str, Any] = {}
         for kind, A, b in ("ub", A_ub, b_ub), ("eq", A_eq, b_eq):
-            pair = {f"A_{kind}": A.toarray() if hasattr(A, "toarray") else A, f"b_{kind}": b}
+            dense = A.toarray() if A is not None and hasattr(A, "toarray") else A
+            pair = {f"A_{kind}": dense, f"b_{kind}": b}
             require_row_order(**pair)
             rows |= pair
         return cls._build(lower=lower, upper=upper, dim=dim, **rows)
