@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 import ufo_fast as uf
-from learners import LEARNERS, PORTFOLIOS, SHAPES, make_domain, make_gradients
-from learners import KINDS, LEARNERS, OTHER_SHAPES, SHAPES, make_domain, make_gradients
+from learners import KINDS, LEARNERS, OTHER_SHAPES, PORTFOLIOS, SHAPES, make_domain, make_gradients
 
 DIM, BEFORE, AFTER = 3, 137, 20
 COLUMNS = ["load", "température", "open"]

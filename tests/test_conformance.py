@@ -13,8 +13,6 @@ from learners import (
     PORTFOLIOS,
     SHAPES,
     each_kind,
-    SHAPES,
-    each_kind,
     each_kind_and_shape,
     make_domain,
     make_gradients,
