@@ -185,8 +185,8 @@ class CustomDomain(Domain):
         return restore_custom, (arguments,), self._column_labels
 
     def __repr__(self) -> str:
-        arguments = self._arguments()
-        return call("CustomDomain", [self._function, arguments.pop("dim")], arguments)
+        name = getattr(self._function, "__qualname__", type(self._function).__name__)
+        return call("CustomDomain", [], self._arguments()).replace("(", f"({name}, ", 1)
 
 
 def restore_custom(arguments: dict[str, Any]) -> CustomDomain:

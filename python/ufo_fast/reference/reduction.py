@@ -40,7 +40,9 @@ def reduced_gradient(domain: Domain, g: Array, proposal: Array, action: Array) -
     if gap <= 1e-12 * diameter(domain) + 4 * EPSILON * norm(domain.center):
         return g
     outwards = outwards / gap
-    return g - min(float(g @ outwards), 0.0) * outwards
+    along = min(float(g @ outwards), 0.0)
+    rest = g - along * outwards
+    return rest if norm(rest) > 1e-12 * -along else np.zeros_like(g)
 
 
 class Reduction:

@@ -74,6 +74,10 @@ impl<R: Rule + Clone> Rule for OneProjection<R> {
         if along < 0.0 && squared > self.noise {
             let share = along / squared;
             combine(gradient, outwards, |g, outwards| g - share * outwards);
+            // A rule that has no unit would take the rounding that is left for a faint gradient.
+            if norm(gradient) <= ROUNDING * along.abs() / squared.sqrt() {
+                gradient.fill(0.0);
+            }
         }
 
         let squared = dot(gradient, gradient);
