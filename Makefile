@@ -33,6 +33,7 @@ bench: .venv/bench.group build
 	$(RUN) benchmarks/peers.py
 	$(RUN) benchmarks/tracker_speed.py
 	$(RUN) benchmarks/model_speed.py
+	$(RUN) benchmarks/raw_tables.py speed
 	$(RUN) benchmarks/sparse_speed.py
 	$(RUN) benchmarks/sweep_threads.py
 	$(RUN) benchmarks/analysis_cost.py
@@ -44,11 +45,13 @@ accuracy: .venv/bench.group build
 	$(RUN) benchmarks/tracker_regret.py
 	$(RUN) benchmarks/progressive_loss.py
 	$(RUN) benchmarks/late_loss.py
+	$(RUN) benchmarks/raw_tables.py accuracy
 	$(RUN) benchmarks/combiner_loss.py
 
 soak: .venv/bench.group build
 	$(RUN) benchmarks/soak.py
 	$(RUN) benchmarks/soak_models.py
+	$(RUN) benchmarks/raw_tables.py new_ids
 	$(RUN) benchmarks/long_run.py
 	$(RUN) tests/fuzzing.py --seconds 600
 

@@ -120,6 +120,29 @@ def late_models():
         yield f"{name}-late", model, [], rows(X[BEFORE:], y[BEFORE:])
 
 
+def table_models():
+    """Rows by name with text, gaps and words, and past `max_features`; classes."""
+    X, y = table("Regressor", 320)
+    records = [
+        {"x": row[0] if t % 9 else None, "shop": "abc"[t % 3], "id": t, f"word{t % 7}": row[1]}
+        for t, row in enumerate(X.tolist())
+    ]
+    labels = [["low", 7, True][int(target // 25 % 3)] for target in y]
+    for name, model, targets in [
+        (
+            "Regressor-table",
+            uf.Regressor(categorical=["id"], by="shop", max_features=64),
+            y.tolist(),
+        ),
+        ("Regressor-table-band", uf.Regressor(quantile=[0.1, 0.9]), y.tolist()),
+        ("Classifier-table", uf.Classifier(classes="auto", categorical=["id"]), labels),
+    ]:
+        model.run(records[:300], targets[:300], delay=2)
+        yield name, model, [], list(zip(records[300:], targets[300:], strict=True))
+    updates = list(zip(X.tolist(), labels, strict=True))
+    yield "Classifier-classes", uf.Classifier(DIM, classes=["low"]), updates[:300], updates[300:]
+
+
 def adapters():
     from ufo_fast import river, sklearn
 
@@ -171,6 +194,13 @@ def other_pickles():
 
 
 CASES = {
-    ".ufo": [learners, learners_with_options, models, models_with_a_past, late_models],
+    ".ufo": [
+        learners,
+        learners_with_options,
+        models,
+        models_with_a_past,
+        late_models,
+        table_models,
+    ],
     ".pickle": [adapters, other_pickles],
 }

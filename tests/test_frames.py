@@ -44,8 +44,6 @@ def test_a_null_is_missing_in_any_kind_of_column(frame):
     assert uf.ForecastCombiner(2).predict(frame).tolist() == [6, 2, 11]
     learners = [L.Squared, uf.Regressor(2).run]
     learners += [sklearn.OnlineRegressor().fit, sklearn.OnlineClassifier().fit]
-    if isinstance(frame, pd.DataFrame):
-        learners.append(river.OnlineRegressor().learn_many)
     for learn in learners:
         with pytest.raises(ValueError, match="NaN in row 1, column 'b'"):
             learn(frame, Y)

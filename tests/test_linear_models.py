@@ -433,16 +433,16 @@ def test_any_finite_rows_leave_a_sound_state(kind, seed, kinds, rising):
 
 
 def output_numbers(model):
-    """The numbers that end the saved bytes: the covariances, the mixer and the offsets."""
+    """The numbers before the mean loss, which ends the saved bytes: covariances, mixer, offsets."""
     dim = model.n_features + 1
     count = 8 * (dim * (dim + 1) // 2 + 7) + 11
-    return np.frombuffer(model.to_bytes()[-4 - 8 * count : -4], "<f8")
+    return np.frombuffer(model.to_bytes()[-20 - 8 * count : -20], "<f8")
 
 
 def places_of_numbers(model):
     """Where the numbers start in the saved bytes, from the columns on."""
     size, dim = len(model.to_bytes()) - 4, model.n_features + 1
-    tail = output_numbers(model).nbytes + 8
+    tail = output_numbers(model).nbytes + 8 + 16
     head = 8 * (10 * (dim - 1) + 8 * (dim + 2))
     counts = 3  # The history's rows, and its number of snapshots.
     return [

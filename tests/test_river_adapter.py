@@ -2,10 +2,13 @@
 
 import pickle
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from types import MappingProxyType
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from river import (
     checks,
@@ -53,22 +56,25 @@ def test_rivers_checks_all_pass(model):
 @pytest.mark.parametrize(
     ("model", "plain"),
     [
-        (OnlineRegressor(), uf.Regressor(3)),
-        (OnlineRegressor(quantile=0.9), uf.Regressor(3, quantile=0.9)),
-        (OnlineClassifier(), uf.Classifier(3)),
+        (OnlineRegressor(), uf.Regressor()),
+        (OnlineRegressor(quantile=0.9), uf.Regressor(quantile=0.9)),
+        (OnlineClassifier(), uf.Classifier()),
     ],
     ids=str,
 )
-def test_dicts_in_any_order_give_the_bits_of_the_plain_model(model, plain):
+def test_dicts_in_any_order_give_the_results_of_the_plain_model(model, plain):
     X, y = table()
     weights = 1 + np.arange(len(y)) % 3
     predictions = []
     for x, label, w in zip(X[["c", "a", "b"]].to_dict("records"), y, weights, strict=True):
         predictions.append(served(model, x))
         model.learn_one(x, label, w=w)
-    np.testing.assert_array_equal(predictions, plain.run(X, y, weights=weights))
-    assert model.weights == dict(zip("abc", plain.coefficients, strict=True))
-    assert model.intercept == plain.intercept
+    # Until it has met both labels, the classifier goes by their count.
+    np.testing.assert_allclose(predictions[5:], plain.run(X, y, weights=weights)[5:], rtol=1e-9)
+    assert model.weights == pytest.approx(
+        {it["column"]: it["coefficient"] for it in plain.summary()}
+    )
+    assert model.intercept == pytest.approx(plain.intercept)
 
 
 @BOTH
@@ -80,9 +86,9 @@ def test_predicting_ignores_an_unseen_key_and_does_not_register_it(make):
 
 
 @BOTH
-def test_a_missing_key_counts_as_zero_in_any_mapping(make):
+def test_a_missing_key_is_unknown_in_any_mapping(make):
     model = trained(make)
-    expected = served(model, {"a": 1.0, "b": 0.0, "c": 0.0})
+    expected = served(model, {"a": 1.0, "b": None, "c": np.nan})
     lazy = defaultdict(lambda: 5.0, a=1)
     for x in ({"a": True}, {"a": np.float32(1)}, lazy, MappingProxyType({"a": 1})):
         assert served(model, x) == expected
@@ -94,7 +100,7 @@ def test_any_mapping_of_any_numbers_is_learnt_like_a_plain_dict(make):
     model, plain = trained(make), trained(make)
     model.learn_one(MappingProxyType({"c": 2, "a": 0.5}), np.True_, w=np.int8(2))
     model.learn_one({"b": np.float32(1)}, 0)
-    plain.learn_one({"a": 0.5, "b": 0.0, "c": 2.0}, True, w=2.0)
+    plain.learn_one({"a": 0.5, "c": 2.0}, True, w=2.0)
     plain.learn_one({"b": 1.0}, False)
     assert pickle.dumps(model) == pickle.dumps(plain)
 
@@ -110,8 +116,8 @@ def test_a_row_of_a_frame_is_learnt_by_its_labels(make):
 
 @BOTH
 def test_a_refused_prediction_names_the_key(make):
-    with pytest.raises(ValueError, match="'b': nan"):
-        trained(make).predict_one({"a": 1, "b": np.nan})
+    with pytest.raises(ValueError, match=r'"b".*inf'):
+        trained(make).predict_one({"a": 1, "b": np.inf})
 
 
 def test_rows_without_keys_teach_the_intercept():
@@ -141,13 +147,13 @@ def test_a_refused_or_weightless_row_registers_no_key(make):
     model = trained(make)
     before = pickle.dumps(model)
     model.learn_one({"new": 1.0}, True, w=0)
-    for x in ({"new": None}, {"a": np.nan, "new": 1.0}):
+    for x in ({"new": np.inf}, {"a": np.inf, "new": 1.0}):
         with pytest.raises(ValueError, match="finite"):
             model.learn_one(x, True)
-    with pytest.raises(TypeError, match="new"):
+    with pytest.raises(ValueError, match="new"):
         model.learn_one({"new": "02134"}, True)
     with pytest.raises(ValueError, match="row 1"):
-        model.learn_many(pd.DataFrame({"new": [1, np.nan]}), pd.Series([True, False]))
+        model.learn_many(pd.DataFrame({"new": [1, np.inf]}), pd.Series([True, False]))
     assert pickle.dumps(model) == before
 
 
@@ -184,7 +190,48 @@ def test_it_ends_a_pipeline_that_makes_keys_as_it_goes():
     assert {c: model.predict_one({"colour": c}) for c in effects} == pytest.approx(effects, abs=0.1)
 
 
-def test_one_against_the_rest_handles_many_classes():
-    model = multiclass.OneVsRestClassifier(OnlineClassifier())
+@pytest.mark.parametrize(
+    "model", [OnlineClassifier(), multiclass.OneVsRestClassifier(OnlineClassifier())], ids=str
+)
+def test_it_handles_many_classes(model):
     data = datasets.ImageSegments().take(600)
     assert evaluate.progressive_val_score(data, model, metrics.Accuracy()).get() > 0.75
+
+
+def test_threads_that_bring_new_keys_lose_nothing():
+    model = OnlineRegressor()
+
+    def teach(thread):
+        for t in range(200):
+            model.learn_one({f"{thread}.{t // 4}": t % 4}, t % 4)
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(teach, range(4)))
+    assert model._model.rounds == 800
+    assert len(model._model.columns) == 200
+
+
+def test_an_absent_key_that_was_always_there_is_typical():
+    model = OnlineRegressor()
+    for level in np.random.default_rng(0).normal(50, 1, 500):
+        model.learn_one({"level": level}, 50 + 10 * (level - 50))
+    assert model.predict_one({}) == pytest.approx(50, abs=3)
+
+
+@BOTH
+@pytest.mark.parametrize("convert", [pl.from_pandas, pa.Table.from_pandas])
+def test_any_frame_is_learnt_and_answered_in_kind(make, convert):
+    X, y = table()
+    model, frame = make(), convert(X.assign(y=y))
+    model.learn_many(frame.select(list("abc")), frame["y"])
+    predictions = model.predict_many(frame)
+    assert type(predictions) is type(frame["y"])
+    np.testing.assert_array_equal(predictions, trained(make).predict_many(X))
+
+
+def test_300_new_keys_take_room_in_proportion():
+    model = OnlineRegressor()
+    for key in range(300):
+        model.learn_one({key: 1.5}, key % 3)
+    assert len(model.weights) == 300
+    assert len(pickle.dumps(model)) < 300 * 200  # A full covariance would take 3 MB.

@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from sklearn import datasets
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import GridSearchCV, cross_val_score
@@ -19,7 +20,8 @@ import ufo_fast as uf
 from ufo_fast.sklearn import OnlineClassifier, OnlineRegressor
 
 CANNOT_APPLY = {
-    "check_sample_weight_equivalence_on_dense_data": "one pass depends on the rows' order"
+    f"check_sample_weight_equivalence_on_{kind}_data": "one pass depends on the rows' order"
+    for kind in ("dense", "sparse")
 }
 RNG = np.random.default_rng(0)
 X = pd.DataFrame(RNG.standard_normal((400, 2)), columns=["load", "temp"])
@@ -147,3 +149,22 @@ def test_it_works_in_a_searched_pipeline():
     search = GridSearchCV(pipeline, {"polynomialfeatures__degree": [1, 2]}).fit(X, Y + X.load**2)
     assert search.best_params_ == {"polynomialfeatures__degree": 2}
     assert search.best_score_ > 0.98
+
+
+def test_a_narrow_sparse_matrix_gives_the_fit_of_its_dense_copy():
+    rows = np.maximum(X.to_numpy(), 0)
+    fits = [OnlineRegressor().fit(each, rows @ [1, 2]) for each in (rows, sparse.csc_array(rows))]
+    np.testing.assert_array_equal(fits[0].predict(sparse.coo_array(rows)), fits[1].predict(rows))
+
+
+def test_a_wide_sparse_matrix_is_learnt_by_its_entries():
+    rng = np.random.default_rng(0)
+    words = np.column_stack([rng.integers(3, size=2000), rng.integers(3, 50_000, size=2000)])
+    rows = sparse.csr_array((np.ones(4000), words.ravel(), np.arange(0, 4001, 2)), (2000, 50_000))
+    labels = np.array(["a", "b", "c"])[words[:, 0]]
+    model = OnlineClassifier().fit(rows[:1000], labels[:1000])
+    assert model.score(rows[1000:], labels[1000:]) == 1
+    assert model.coef_.argmax(axis=1).tolist() == [0, 1, 2]
+    np.testing.assert_array_equal(
+        model.predict_proba(rows[:2].toarray()), model.predict_proba(rows[:2])
+    )

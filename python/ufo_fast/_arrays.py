@@ -118,7 +118,7 @@ def _from_objects(objects: NDArray[Any]) -> NDArray[Any]:
     """Check the kinds first: a bare cast would read "02134" and dates as numbers."""
     kinds = set(map(type, objects.flat))
     missing = {kind for kind in kinds if kind.__name__ in _MISSING}
-    if strays := {kind for kind in kinds - missing if not _is_real(kind)}:
+    if strays := {kind for kind in kinds - missing if not is_real(kind)}:
         cells = ((at, item) for at, item in np.ndenumerate(objects) if type(item) in strays)
         first = next(cells)
         # One dirty cell in a file turns its whole column into text, so look for that one.
@@ -130,7 +130,7 @@ def _from_objects(objects: NDArray[Any]) -> NDArray[Any]:
     return np.reshape(filled, objects.shape)
 
 
-def _is_real(kind: type) -> bool:
+def is_real(kind: type) -> bool:
     is_number = issubclass(kind, numbers.Real | np.bool_) or kind.__name__ == "Decimal"
     return is_number and kind is not np.timedelta64
 

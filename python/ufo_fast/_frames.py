@@ -1,4 +1,4 @@
-"""Frames and columns of pandas, Polars and pyarrow, read without importing any of them."""
+"""Frames and their columns, read through narwhals, which is imported when the first arrives."""
 
 import sys
 from typing import Any
@@ -11,6 +11,12 @@ def _is_from(library: str, value: Any, *kinds: str) -> bool:
     """A value cannot come from a library that nobody has imported."""
     module = sys.modules.get(library)
     return module is not None and any(isinstance(value, getattr(module, k, ())) for k in kinds)
+
+
+def _narwhals() -> Any:
+    import narwhals.stable.v2
+
+    return narwhals.stable.v2
 
 
 def is_pandas(value: Any, kind: str) -> bool:
@@ -26,56 +32,124 @@ def column_names(value: Any) -> list[Any] | None:
     return None
 
 
-def is_tabular(value: Any) -> bool:
-    """Whether it is a frame, or a column of one."""
+def as_frame(value: Any) -> Any:
+    """A narwhals frame, or None for anything but a frame."""
+    if column_names(value) is None:
+        return None
+    if _is_from("pyarrow", value, "RecordBatch"):
+        value = sys.modules["pyarrow"].Table.from_batches([value])
+    return _narwhals().from_native(value, eager_only=True)
+
+
+def as_column(value: Any) -> Any:
+    """A narwhals series, or None for anything but a column."""
+    if _is_from("pyarrow", value, "Array"):
+        value = sys.modules["pyarrow"].chunked_array([value])
+    elif _is_from("pandas", value, "Index", "Categorical"):
+        value = sys.modules["pandas"].Series(value)
+    return _narwhals().from_native(value, series_only=True) if _is_column(value) else None
+
+
+def _is_column(value: Any) -> bool:
     return (
-        column_names(value) is not None
-        or is_pandas(value, "Series")
+        is_pandas(value, "Series")
         or _is_from("polars", value, "Series")
         or _is_from("pyarrow", value, "Array", "ChunkedArray")
     )
 
 
+def is_tabular(value: Any) -> bool:
+    """Whether it is a frame, or a column of one."""
+    return column_names(value) is not None or _is_column(value)
+
+
 def has_null(value: Any) -> bool:
     """Whether it is a column, or a frame, with a null."""
-    if _is_from("pandas", value, "Series", "Index", "Categorical"):
-        return bool(value.isna().any())
-    if _is_from("pyarrow", value, "Array", "ChunkedArray"):
-        return bool(value.null_count)
-    if _is_from("polars", value, "Series"):
-        return bool(value.null_count())
+    if (column := as_column(value)) is not None:
+        return bool(column.null_count())
     return any(map(has_null, separate_columns(value) or ()))
 
 
 def separate_columns(value: Any) -> list[Any] | None:
     """The columns of a frame that cannot be read whole: that turns nulls and dates into numbers."""
+    # Dense rows go by position, so their names may repeat, which narwhals refuses.
     if is_pandas(value, "DataFrame"):
         is_plain = all(isinstance(t, np.dtype) and t.kind in "iuf" for t in set(value.dtypes))
         return None if is_plain else [column for _, column in value.items()]
-    if _is_from("polars", value, "DataFrame"):
-        return list(value.get_columns())
     if _is_from("pyarrow", value, "Table", "RecordBatch"):
         return list(value.columns)
-    return None
+    frame = as_frame(value)
+    return None if frame is None else [column.to_native() for column in frame.iter_columns()]
+
+
+def _decoded(column: Any) -> Any:
+    """pyarrow's categories as their values. Its codes differ from chunk to chunk."""
+    native = column.to_native()
+    if (
+        column.implementation.is_pyarrow()
+        and hasattr(native.type, "value_type")
+        and column.dtype == _narwhals().Categorical
+    ):
+        return as_column(native.cast(native.type.value_type))
+    return column
 
 
 def column_values(value: Any) -> NDArray[Any] | None:
     """A column's values, masked where they are null, or None for anything but a typed column."""
-    if _is_from("pyarrow", value, "Array", "ChunkedArray"):
-        types = sys.modules["pyarrow"].types
-        if types.is_dictionary(value.type):
-            value = value.cast(value.type.value_type)
-        if types.is_temporal(value.type):
-            raise TypeError(f"dtype {value.type}")
-        return np.asarray(value)
-    if _is_from("polars", value, "Series"):
-        if value.dtype.is_temporal():
-            raise TypeError(f"dtype {value.dtype}")
-        if value.dtype.is_integer():  # NumPy has no integers of 128 bits.
-            value = value.cast(float)
-        return np.asarray(value.to_numpy())
     if _is_from("pandas", value, "Series", "Index", "Categorical"):
         if isinstance(value.dtype, np.dtype):
             return np.asarray(value.to_numpy())
         return np.ma.array(np.asarray(value), mask=np.asarray(value.isna()))
-    return None
+    if (column := as_column(value)) is None:
+        return None
+    column = _decoded(column)
+    if column.dtype.is_temporal():
+        raise TypeError(f"dtype {column.dtype}")
+    if column.dtype.is_integer() and column.implementation.is_polars():
+        column = column.cast(_narwhals().Float64)  # NumPy has no integers of 128 bits.
+    return np.asarray(column.to_numpy(), object if column.dtype == _narwhals().String else None)
+
+
+def whole_column(column: Any) -> Any:
+    """A narwhals series as floats, whole numbers and their gaps, codes and levels, or a list."""
+    nw, native, dtype = _narwhals(), column.to_native(), column.dtype
+    is_levels = dtype in (nw.Categorical, nw.Enum)
+    if column.implementation.is_pandas_like() and native.dtype == object:
+        return list(native.to_list())  # narwhals would guess its type from the first rows.
+    if is_levels or dtype == nw.String:
+        codes, levels = _factorized(column)
+        return np.array(codes, np.int64).astype(np.uint32), levels, is_levels
+    if dtype.is_float():
+        return np.array(column.cast(nw.Float64).fill_null(np.nan).to_numpy(), np.float64)
+    if dtype == nw.Boolean or (
+        dtype.is_integer() and dtype not in (nw.UInt64, nw.Int128, nw.UInt128)
+    ):
+        filled = column.fill_null(False if dtype == nw.Boolean else 0)
+        return np.array(filled.to_numpy(), np.int64), np.array(column.is_null().to_numpy(), bool)
+    return list(column.to_list())
+
+
+def _factorized(column: Any) -> tuple[Any, list[Any]]:
+    """Each row's place among the column's values, or -1 for a null, and those values."""
+    nw = _narwhals()
+    if column.implementation.is_pandas_like():  # narwhals has no codes, and pandas has them ready.
+        codes, levels = column.to_native().factorize()
+        return codes, levels.tolist()
+    column = _decoded(column) if column.implementation.is_pyarrow() else column.cast(nw.String)
+    levels = column.drop_nulls().unique().to_list()
+    if not levels:
+        return np.full(len(column), -1), levels
+    codes = column.replace_strict(
+        levels, list(range(len(levels))), default=-1, return_dtype=nw.Int64
+    )
+    return codes.fill_null(-1).to_numpy(), levels
+
+
+def frame_like(like: Any, columns: dict[Any, Any], *, as_column: bool = False) -> Any:
+    """A frame, or its one column, of the same library as `like`, and with its index."""
+    if is_pandas(like, "DataFrame"):  # It alone has an index, and names that are not text.
+        frame = type(like)(columns, index=like.index)
+        return frame.iloc[:, 0].rename(None) if as_column else frame
+    named = {str(name): values for name, values in columns.items()}
+    frame = _narwhals().from_dict(named, backend=as_frame(like).implementation)
+    return (next(frame.iter_columns()) if as_column else frame).to_native()

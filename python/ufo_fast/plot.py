@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from matplotlib.artist import Artist
     from matplotlib.axes import Axes
 
-__all__ = ["actions", "band", "loss", "regret", "weights"]
+__all__ = ["actions", "band", "coefficients", "loss", "regret", "weights"]
 
 _LONGEST_LEGEND = 10
 _typed_labels: "WeakKeyDictionary[Artist, str]" = WeakKeyDictionary()
@@ -148,6 +148,31 @@ def band(
     if targets is not None:
         _label(ax.plot(places, targets, ".", color="black", markersize=2)[0], "target")
     _legend(ax)
+    return ax
+
+
+def coefficients(model: Any, ax: "Axes | None" = None, *, top: int = 20, output: int = 0) -> "Axes":
+    """A model's `top` surest coefficients, each with two standard errors on either side.
+
+    `output` is the place of a class, or of a band's level.
+    """
+    drawn = []
+    for row in model.summary():
+        value, error = (
+            np.atleast_1d(row[key])[output] for key in ("coefficient", "standard_error")
+        )
+        name = str(row["column"]) + ("" if row["level"] is None else f" = {row['level']}")
+        if 0 < error < np.inf:
+            drawn.append((name, value, error))
+    if not drawn or top < 1:
+        raise ValueError(f"there is no coefficient to draw, of {model!r} with top={top}")
+    drawn.sort(key=lambda each: abs(each[1]) / each[2])
+    names, values, errors = zip(*drawn[-top:], strict=True)
+    ax = _axes(ax, "")
+    ax.axvline(0, color="grey", linewidth=0.8)
+    ax.errorbar(values, range(len(names)), xerr=2 * np.array(errors), fmt="o")
+    ax.set_yticks(range(len(names)), names, parse_math=False, usetex=False)
+    ax.set_xlabel("coefficient, with two standard errors")
     return ax
 
 

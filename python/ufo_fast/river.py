@@ -1,17 +1,13 @@
-"""The models as river estimators, which take dicts whose keys may come and go."""
+"""The models as river estimators, which take dicts and frames as they are."""
 
-import copy
-from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ufo_fast._arrays import convert, require_finite
-from ufo_fast._labels import require_row_order
-from ufo_fast.models import Classifier, Regressor
+from ufo_fast._frames import frame_like
+from ufo_fast.models import Classifier, LinearModel, Regressor
+from ufo_fast.saving import from_bytes
 
 try:
     from river import base
@@ -20,100 +16,62 @@ except ModuleNotFoundError as error:
         "ufo_fast.river needs river: pip install 'ufo-fast[river]'", name=error.name
     ) from error
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 __all__ = ["OnlineClassifier", "OnlineRegressor"]
 
-Keys = tuple[Hashable, ...]
-Model = TypeVar("Model", Regressor, Classifier)
 
+class _Adapter:
+    """river's names for a model of rows by name."""
 
-class _Keyed(ABC, Generic[Model]):
-    """Gives each key a column of a model. A key that a row lacks counts as 0."""
+    _model: LinearModel
 
-    def __init__(self) -> None:
-        self._keys: Keys = ()
-        self._model: Model = self._new_model(1)  # A model has at least one column.
-
-    @abstractmethod
-    def _new_model(self, n_features: int) -> Model: ...
-
-    @property
-    def weights(self) -> dict[Hashable, float]:
-        """Each feature's coefficient, in its own units."""
-        return dict(zip(self._keys, self._model.coefficients.tolist(), strict=False))
-
-    @property
-    def intercept(self) -> float:
-        return float(self._model.intercept)
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({"categorical": None, "by": None} | state)
+        if (keys := vars(self).pop("_keys", None)) is not None:  # Format 1 held a dense model.
+            self._model = from_bytes(self._model._bytes_by_name([str(key) for key in keys]))
 
     @property
     def skipped_rows(self) -> int:
         """How many rows were set aside as wild."""
         return self._model.skipped_rows
 
+    @property
+    def weights(self) -> dict[Any, Any]:
+        """Each number's coefficient, in its own units, and each level's under (column, level)."""
+        return {
+            row["column"] if row["level"] is None else (row["column"], row["level"]): self._own(
+                row["coefficient"]
+            )
+            for row in self._model.summary()
+        }
+
+    @property
+    def intercept(self) -> Any:
+        """The prediction, or the logit, where every number is 0 and no level counts."""
+        return self._own(np.asarray(self._model.intercept).tolist())
+
+    def _own(self, coefficient: Any) -> Any:
+        return coefficient
+
     def learn_one(self, x: Mapping[Any, Any], y: Any, w: float = 1.0) -> None:
-        """Learn one row with weight w, and take in its new keys."""
-        if self._model._update_keyed(x, self._keys, y, w):
-            return
-        keys, model = self._widened(x.keys())
-        with _explained(keys, x) as row:
-            model.update(row, y, weight=w)
-        if w != 0:
-            self._keys, self._model = keys, model
+        """Learn one row with weight w."""
+        self._model.update(x, y, weight=w)
 
-    def learn_many(self, X: "pd.DataFrame", y: "pd.Series", w: Any = 1.0) -> None:
+    def learn_many(self, X: Any, y: Any, w: Any = 1.0) -> None:
         """Learn the rows in order, as `learn_one` would. w is one weight, or one for each row."""
-        require_row_order(X=X, y=y, w=w)
-        keys, model = self._widened(X.columns)
-        weights = np.full(len(X), w) if np.ndim(w) == 0 else w
-        model.run(_rows(keys, X), y, weights=weights)
-        if np.any(weights):
-            self._keys, self._model = keys, model
-
-    def _widened(self, seen: Iterable[Hashable]) -> tuple[Keys, Model]:
-        """The keys and a model with room for more: a copy, so that a refused row adds none."""
-        # Sorted, so that the order of a dict cannot even change the rounding.
-        keys = (*self._keys, *sorted(set(seen).difference(self._keys), key=repr))
-        if len(keys) == len(self._keys):
-            return keys, self._model
-        if not self._model.rounds:
-            return keys, self._new_model(len(keys))
-        model = copy.copy(self._model)
-        for _ in range(len(keys) - model.n_features):
-            model.add_column()
-        return keys, model
+        self._model.run(X, y, weights=np.full(len(X), w) if np.isscalar(w) else w)
 
 
-@contextmanager
-def _explained(keys: Keys, x: Mapping[Any, Any]) -> Iterator[list[Any]]:
-    """The row of x. A model knows only positions, so a refusal is told which key is where."""
-    row = {key: x.get(key, 0.0) for key in keys}
-    try:
-        yield list(row.values()) or [0.0]
-    except (TypeError, ValueError) as error:
-        error.add_note(f"x is read as {row}")
-        raise
-
-
-def _rows(keys: Keys, X: "pd.DataFrame") -> NDArray[Any]:
-    if not keys:
-        return np.zeros((len(X), 1))
-    frame = X.reindex(columns=list(keys), fill_value=0.0)
-    rows = convert(frame, "X")
-    if not np.isfinite(rows).all():
-        require_finite(frame, "X")
-    return rows
-
-
-class OnlineRegressor(_Keyed[Regressor], base.MiniBatchRegressor):
-    """`ufo_fast.Regressor` for river. It needs no scaler and no learning rate.
+class OnlineRegressor(_Adapter, base.MiniBatchRegressor):
+    """`ufo_fast.Regressor` for river. It needs no encoder, no scaler and no learning rate.
 
     Parameters
     ----------
     quantile
         The quantile to predict, strictly between 0 and 1. By default, the mean.
+    categorical
+        The keys whose numbers are categories.
+    by
+        A key whose every value has its own intercept and slopes.
 
     Examples
     --------
@@ -124,34 +82,37 @@ class OnlineRegressor(_Keyed[Regressor], base.MiniBatchRegressor):
     1050
     """
 
-    def __init__(self, quantile: float | None = None) -> None:
-        self.quantile = quantile
-        super().__init__()
-
-    def _new_model(self, n_features: int) -> Regressor:
-        if np.asarray(self.quantile).ndim:
-            raise ValueError(f"quantile must be one level, got {self.quantile}")
-        return Regressor(n_features, quantile=self.quantile)
+    def __init__(
+        self,
+        quantile: float | None = None,
+        categorical: list[str] | None = None,
+        by: str | None = None,
+    ) -> None:
+        if np.asarray(quantile).ndim:
+            raise ValueError(f"quantile must be one level, got {quantile}")
+        self.quantile, self.categorical, self.by = quantile, categorical, by
+        self._model = Regressor(quantile=quantile, categorical=categorical or (), by=by)
 
     def predict_one(self, x: Mapping[Any, Any]) -> float:
         """The prediction for one row. Keys that were never learnt are ignored."""
-        prediction = self._model._predict_keyed(x, self._keys)
-        if prediction is None:
-            with _explained(self._keys, x) as row:
-                return float(self._model.predict(row))
-        return prediction
+        return float(self._model.predict(x))
 
-    def predict_many(self, X: "pd.DataFrame") -> "pd.Series":
-        """The prediction for each row."""
-        import pandas as pd
-
-        return pd.Series(self._model.predict(_rows(self._keys, X)), index=X.index)
+    def predict_many(self, X: Any) -> Any:
+        """The prediction for each row, as a column of the same library as X."""
+        return frame_like(X, {"": self._model.predict(X)}, as_column=True)
 
 
-class OnlineClassifier(_Keyed[Classifier], base.MiniBatchClassifier):
-    """`ufo_fast.Classifier` for river. It needs no scaler and no learning rate.
+class OnlineClassifier(_Adapter, base.MiniBatchClassifier):
+    """`ufo_fast.Classifier` for river. It needs no encoder, no scaler and no learning rate.
 
-    Labels are booleans, or 0 and 1. For more classes, use `river.multiclass.OneVsRestClassifier`.
+    Labels are text, whole numbers or booleans, and may first appear at any row.
+
+    Parameters
+    ----------
+    categorical
+        The keys whose numbers are categories.
+    by
+        A key whose every value has its own intercept and slopes.
 
     Examples
     --------
@@ -162,24 +123,43 @@ class OnlineClassifier(_Keyed[Classifier], base.MiniBatchClassifier):
     True
     """
 
-    def _new_model(self, n_features: int) -> Classifier:
-        return Classifier(n_features)
+    _model: Classifier
+
+    def __init__(self, categorical: list[str] | None = None, by: str | None = None) -> None:
+        self.categorical, self.by = categorical, by
+        self._model = Classifier(classes="auto", categorical=categorical or (), by=by)
+
+    @property
+    def _multiclass(self) -> bool:
+        return True
+
+    def _own(self, coefficient: Any) -> Any:
+        """That of True for labels of 0 and 1, and otherwise a dict with each class's."""
+        each = dict(zip(self._model.classes or (), coefficient, strict=False))
+        if each.keys() <= {False, True}:
+            return each.get(True, -each.get(False, -0.0))
+        return each
+
+    def _by_label(self, probabilities: Any) -> dict[Any, Any]:
+        """Each class's probability. Until another label comes, the classes are False and True."""
+        each = dict(zip(self._model.classes or (), probabilities, strict=False))
+        if not each.keys() <= {False, True}:
+            return each
+        if len(each) == 2:
+            return dict(sorted(each.items()))
+        unseen = 1 / (self._model.rounds + 2)  # Laplace's rule of succession.
+        return {label: 1 - unseen if label in each else unseen for label in (False, True)}
 
     def predict_proba_one(self, x: Mapping[Any, Any], **kwargs: Any) -> dict[Any, float]:
-        """The probabilities of False and True. Keys that were never learnt are ignored."""
-        p = self._model._predict_keyed(x, self._keys)
-        if p is None:
-            with _explained(self._keys, x) as row:
-                p = float(self._model.predict_proba(row))
-        return {False: 1 - p, True: p}
+        """Each class's probability. Keys that were never learnt are ignored."""
+        return self._by_label(self._model.predict_proba(x).tolist())
 
-    def predict_one(self, x: Mapping[Any, Any], **kwargs: Any) -> bool:
-        """The likelier label."""
-        return self.predict_proba_one(x)[True] > 0.5
+    def predict_proba_many(self, X: Any) -> Any:
+        """Each class's probability for each row, as a frame of the same library as X."""
+        each = self._by_label(self._model.predict_proba(X).T)
+        return frame_like(X, {label: np.full(len(X), p) for label, p in each.items()})
 
-    def predict_proba_many(self, X: "pd.DataFrame") -> "pd.DataFrame":
-        """The probabilities of False and True for each row."""
-        import pandas as pd
-
-        p = self._model.predict_proba(_rows(self._keys, X))
-        return pd.DataFrame({False: 1 - p, True: p}, index=X.index)
+    def predict_many(self, X: Any) -> Any:
+        """The likeliest class for each row, as a column of the same library as X."""
+        labels = self._model.predict(X) if self._model.rounds else np.zeros(len(X), bool)
+        return frame_like(X, {"": labels}, as_column=True)

@@ -11,9 +11,10 @@ from numpy.typing import ArrayLike, NDArray
 from ufo_fast._arrays import read_only, require_finite
 from ufo_fast._core import as_float_array
 from ufo_fast._frames import has_null, is_tabular
-from ufo_fast.models import Classifier, Regressor
+from ufo_fast.models import Classifier, LinearModel, Regressor
 
 try:
+    from scipy import sparse
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
     from sklearn.utils import check_random_state
     from sklearn.utils.multiclass import check_classification_targets, unique_labels
@@ -27,11 +28,41 @@ __all__ = ["OnlineClassifier", "OnlineRegressor"]
 
 Array = NDArray[np.float64]
 
+WIDEST_DENSE = 128
+"""A sparse matrix with more columns is learnt as rows by name."""
+
+
+def _width(rows: Any) -> int | None:
+    """`n_features` for the model of these rows."""
+    return None if sparse.issparse(rows) and rows.shape[1] > WIDEST_DENSE else int(rows.shape[1])
+
+
+def _suited(rows: Any, model: LinearModel) -> Any:
+    """The rows as this model takes them, so that their format does not matter."""
+    if model.n_features is None:
+        return sparse.csr_array(rows)
+    return rows.toarray() if sparse.issparse(rows) else rows
+
+
+def _coefficients(model: LinearModel, width: int) -> Array:
+    if model.n_features:
+        return model.coefficients
+    coefficients = np.zeros(width)
+    for feature in model.summary():
+        if feature["level"] is None:
+            coefficients[int(feature["column"])] = feature["coefficient"]
+    return read_only(coefficients)
+
 
 class _OnePass(BaseEstimator):  # type: ignore[misc]
     """What both estimators do with their rows."""
 
     random_state: Any
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
 
     @contextmanager
     def _afresh(self) -> Iterator[None]:
@@ -57,7 +88,7 @@ class _OnePass(BaseEstimator):  # type: ignore[misc]
                 raise
         if any(map(has_null, y)):
             raise ValueError("y must have no missing value, got NaN or a null")
-        return validate_data(self, X, *y, **options)
+        return validate_data(self, X, *y, accept_sparse="csr", **options)
 
     def _fit_order(self, weights: Array, shuffle: object) -> NDArray[np.intp] | slice:
         if not isinstance(shuffle, bool | np.bool_):
@@ -68,9 +99,9 @@ class _OnePass(BaseEstimator):  # type: ignore[misc]
             return np.asarray(check_random_state(self.random_state).permutation(len(weights)))
         return slice(None)
 
-    def _rows_to_predict(self, X: ArrayLike) -> Array:
+    def _rows_to_predict(self, X: ArrayLike) -> Any:
         check_is_fitted(self)
-        return np.asarray(self._validated(X, reset=False))
+        return self._validated(X, reset=False)
 
 
 def _weights(sample_weight: ArrayLike | None, n_rows: int) -> Array:
@@ -121,7 +152,7 @@ class OnlineRegressor(RegressorMixin, _OnePass):  # type: ignore[misc]
         """Start afresh, and learn each row once."""
         with self._afresh():
             rows, targets = self._validated(X, y, y_numeric=True)
-            weights = _weights(sample_weight, len(rows))
+            weights = _weights(sample_weight, rows.shape[0])
             order = self._fit_order(weights, self.shuffle)
             return self._learn(rows[order], targets[order], weights[order])
 
@@ -131,28 +162,28 @@ class OnlineRegressor(RegressorMixin, _OnePass):  # type: ignore[misc]
         """Learn more rows, in order."""
         first = not self.__sklearn_is_fitted__()
         rows, targets = self._validated(X, y, y_numeric=True, reset=first)
-        return self._learn(rows, targets, _weights(sample_weight, len(rows)))
+        return self._learn(rows, targets, _weights(sample_weight, rows.shape[0]))
 
     def _learn(self, rows: Array, targets: Array, weights: Array) -> Self:
         if np.asarray(self.quantile).ndim:
             raise ValueError(f"quantile must be one level, got {self.quantile}")
-        model = getattr(self, "model_", None) or Regressor(rows.shape[1], quantile=self.quantile)
+        model = getattr(self, "model_", None) or Regressor(_width(rows), quantile=self.quantile)
         if model.quantile != self.quantile:
             raise ValueError(
                 f"quantile must stay {model.quantile} until the next fit, got {self.quantile}"
             )
-        model.run(rows, targets, weights=weights)
+        model.run(_suited(rows, model), targets, weights=weights)
         self.model_: Regressor = model
         return self
 
     def predict(self, X: ArrayLike) -> Array:
         """The prediction for each row."""
         rows = self._rows_to_predict(X)
-        return np.asarray(self.model_.predict(rows))
+        return np.asarray(self.model_.predict(_suited(rows, self.model_)))
 
     @property
     def coef_(self) -> Array:
-        return self.model_.coefficients
+        return _coefficients(self.model_, self.n_features_in_)
 
     @property
     def intercept_(self) -> float:
@@ -200,7 +231,7 @@ class OnlineClassifier(ClassifierMixin, _OnePass):  # type: ignore[misc]
         with self._afresh():
             rows, labels = self._validated(X, y)
             check_classification_targets(labels)
-            weights = _weights(sample_weight, len(rows))
+            weights = _weights(sample_weight, rows.shape[0])
             classes = unique_labels(labels)
             order = self._fit_order(weights, self.shuffle == "auto" or self.shuffle)
             return self._learn(rows[order], labels[order], weights[order], classes)
@@ -223,7 +254,7 @@ class OnlineClassifier(ClassifierMixin, _OnePass):  # type: ignore[misc]
         check_classification_targets(labels)
         if not (listed := np.isin(labels, known)).all():
             raise ValueError(f"y must hold only the classes {known}, got {labels[~listed][0]!r}")
-        return self._learn(rows, labels, _weights(sample_weight, len(rows)), known)
+        return self._learn(rows, labels, _weights(sample_weight, rows.shape[0]), known)
 
     def _learn(
         self, rows: Array, labels: NDArray[Any], weights: Array, classes: NDArray[Any]
@@ -233,9 +264,9 @@ class OnlineClassifier(ClassifierMixin, _OnePass):  # type: ignore[misc]
         positives = classes[1:] if len(classes) == 2 else classes
         # Copies learn, so that an interrupted call leaves every class as it was.
         models = [copy.copy(model) for model in getattr(self, "models_", [])]
-        models = models or [Classifier(rows.shape[1]) for _ in positives]
+        models = models or [Classifier(_width(rows)) for _ in positives]
         for model, positive in zip(models, positives, strict=True):
-            model.run(rows, labels == positive, weights=weights)
+            model.run(_suited(rows, model), labels == positive, weights=weights)
         self.classes_: NDArray[Any] = classes
         self.models_: list[Classifier] = models
         return self
@@ -243,7 +274,7 @@ class OnlineClassifier(ClassifierMixin, _OnePass):  # type: ignore[misc]
     def predict_proba(self, X: ArrayLike) -> Array:
         """Each class's probability for each row, in the order of `classes_`."""
         rows = self._rows_to_predict(X)
-        p = np.column_stack([model.predict_proba(rows) for model in self.models_])
+        p = np.column_stack([model.predict_proba(_suited(rows, model)) for model in self.models_])
         if len(self.models_) == 1:
             return np.hstack([1 - p, p])
         p = np.maximum(p, np.finfo(float).tiny)  # Every class may have ruled a far row out.
@@ -256,7 +287,9 @@ class OnlineClassifier(ClassifierMixin, _OnePass):  # type: ignore[misc]
 
     @property
     def coef_(self) -> Array:
-        return read_only(np.array([model.coefficients for model in self.models_]))
+        return read_only(
+            np.array([_coefficients(model, self.n_features_in_) for model in self.models_])
+        )
 
     @property
     def intercept_(self) -> Array:

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from ufo_fast.reference.column import REACH, ROUNDING
+from ufo_fast.reference.diagonal import Diagonal
 from ufo_fast.reference.mixing import History, Mixer
 from ufo_fast.reference.projections import Array
 from ufo_fast.reference.records import BLOCK_ROWS, ERROR_ROWS, MEMORY_ROWS
@@ -27,6 +28,7 @@ FOR_LABELS = np.array(
 )
 WIDEST = 1e8
 DAMPING = 0.08
+TERM_DAMPING = 3.0
 TIE = 1e-12
 RESIDUAL_ROWS = 300
 ERROR_GROWTH = 4.0
@@ -55,6 +57,7 @@ class Output:
         self.priors = self.beliefs[0]
         self.history, self.mixer = History(), Mixer(FILTERS)
         self.noise = self.mean_error = 0.0
+        self.diagonal = Diagonal([])
 
     def lines(self) -> list[Array]:
         return [self.line, *(line for _, line in self.history.snapshots)]
@@ -73,7 +76,7 @@ class Output:
         variances = np.maximum(np.diagonal(self.covariances).T * self.noise, 1e-100)
         reach = REACH + (self.line[W:] ** 2 / variances / 4) ** 2
         followed = np.where(np.abs(z) * ROUNDING < 1, z, 0)[:, None].clip(-reach, reach)
-        return self.serve((line[W:] * followed).sum(axis=0))
+        return self.serve((line[W:] * followed).sum(axis=0) + self.diagonal.look()[0])
 
     def predict(self, z: Array) -> float:
         return float(self.mixer.weights @ (self.own(z, self.line) + self.line[OFFSET]))
@@ -117,11 +120,12 @@ class Output:
 
     def learn(self, z: Array, shares: Array, y: float, weight: float, rows: int) -> None:
         q = np.tensordot(z, self.covariances, 1)
-        m, v = z @ self.line[W:], z @ q
-        self.move(q, *self.step(m, v, y, weight, rows))
+        m, v = self.diagonal.look(with_new=True) + np.array([z @ self.line[W:], z @ q])
+        self.move(q, *(update := self.step(m, v, y, weight, rows)))
         time, diagonal = weight / math.sqrt(1 + self.history.horizon), np.arange(len(z))
         drifts = np.vstack([self.beliefs[2], np.outer(shares, self.beliefs[1])])
         self.covariances[diagonal, diagonal] += time * drifts
+        self.diagonal.learn(*update, self.noise, time)
         self.follow_noise(
             (y - m) / np.sqrt(1 + v), min(weight / min((rows + 2) / 3, BLOCK_ROWS), 1)
         )
@@ -158,6 +162,7 @@ class Output:
             each *= factor
         self.mean_error *= factor
         self.noise *= factor**2
+        self.diagonal.rescale(factor)
         self.mixer.rescale(factor**self.loss_power)
 
     def end_block(self, shifts: Array) -> None:
@@ -165,7 +170,7 @@ class Output:
         sources = self.mixer.end_block(self.history.horizon)
         self.priors = np.maximum(self.priors[sources], self.beliefs[0])
         means = self.spread, self.multiple, self.precision, self.mean_residual
-        for each in *self.lines(), self.covariances, *means:
+        for each in *self.lines(), self.covariances, *means, *self.diagonal.arrays():
             each[:] = each[..., sources]
         for line in self.lines():
             line[W] += shifts @ line[W + 1 :]
@@ -237,7 +242,8 @@ class Logistic(Output):
         """A logit has its own unit."""
 
     def serve(self, m: Array) -> Array:
-        return m / np.sqrt(1 + DAMPING * self.spread)
+        spread: Array = self.spread + TERM_DAMPING * self.diagonal.look()[1]
+        return m / np.sqrt(1 + DAMPING * spread)
 
     def score(
         self, own: Array, line: Array, y: float, weight: float, rows: int

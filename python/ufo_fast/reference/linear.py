@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ufo_fast.reference.column import Column, Target
+from ufo_fast.reference.diagonal import Diagonal, Term
 from ufo_fast.reference.filters import OFFSET, Logistic, Output, Quantile, W, sigmoid
 from ufo_fast.reference.learner import count, nonnegative, vector
 from ufo_fast.reference.projections import Array
@@ -30,6 +31,7 @@ class LinearModel(ABC):
         self.n_features = count(n_features, "n_features")
         self.rounds = self.skipped_rows = 0
         self.columns = [Column(0.0) for _ in range(n_features)]
+        self.terms: list[Term] = []  # Only rows by name have any.
         self._start_at(np.zeros(n_features), 0.0)
 
     @abstractmethod
@@ -39,7 +41,9 @@ class LinearModel(ABC):
         self.columns = [column.restarted_at(x[j]) for j, column in enumerate(self.columns)]
         self.target = Target(0.0, 1.0) if self.has_labels else Target(y)
         self.outputs, self.row_weights = self._new_outputs(), RowWeights()
-        self.blocks, self.starts_block = 0, True
+        self.blocks, self.starts_block, self.block_rows = 0, True, 1
+        for output in self.outputs:
+            output.diagonal = Diagonal(self.terms)
 
     def _standard(self, x: Array) -> Array:
         return np.array([1, *(column.standard(x[j]) for j, column in enumerate(self.columns))])
@@ -62,11 +66,11 @@ class LinearModel(ABC):
     def intercept(self) -> Any:
         return self._line()[1]
 
-    def add_column(self) -> None:
-        """Add a last feature, which was 0 in all earlier rows."""
+    def add_column(self, start: float = 0.0) -> None:
+        """Add a last feature, which was `start` in all earlier rows."""
         self.n_features += 1
-        self.columns.append(Column(0.0))
-        self.columns[-1].block *= len(self.columns[0].block)
+        self.columns.append(Column(start))
+        self.columns[-1].block *= self.block_rows
         for output in self.outputs:
             output.add_column()
 
@@ -125,6 +129,7 @@ class LinearModel(ABC):
 
     def _take(self, x: Array, leapt: bool) -> Array:
         """Take a row into the columns. Returns each one's share of the drift."""
+        self.block_rows = 1 if self.starts_block else self.block_rows + 1
         moved = [column.take(x[j], self.starts_block) for j, column in enumerate(self.columns)]
         for j, column in enumerate(self.columns, 1):
             if not column.outgrew_its_unit():
@@ -143,10 +148,10 @@ class LinearModel(ABC):
             for output in self.outputs:
                 output.tighten(j, priors)
         varies = np.array([column.unit > 0 for column in self.columns])
-        return np.asarray((varies & moved) / max(varies.sum(), 1))
+        return np.asarray(np.logical_and(varies, moved) / max(varies.sum(), 1))
 
     def _end_block(self) -> None:
-        shifts, factors = np.transpose([column.end_block() for column in self.columns])
+        shifts, factors = np.reshape([column.end_block() for column in self.columns], (-1, 2)).T
         for output in self.outputs:
             output.end_block(shifts)
             for j in np.flatnonzero(factors < 1):

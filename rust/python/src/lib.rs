@@ -18,6 +18,7 @@ mod rows;
 mod shared;
 mod sparse;
 mod state;
+mod tables;
 
 use pyo3::prelude::*;
 use ufo_core::learners::potentials;

@@ -1,7 +1,7 @@
 //! A model's input: one row or many, with short cuts for plain Python numbers.
 
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyFloat, PyInt, PyList, PyTuple};
+use pyo3::types::{PyFloat, PyInt, PyList, PyTuple};
 
 use crate::arrays::Floats;
 
@@ -42,19 +42,6 @@ pub fn plain_row(x: &Bound<'_, PyAny>, dim: usize) -> Option<Vec<f64>> {
         }
     }
     (row.len() == dim).then_some(row)
-}
-
-/// A dict's value for each key, or 0 where it has none, and whether those are all of its keys.
-#[inline]
-pub fn keyed_row(x: &Bound<'_, PyAny>, keys: &Bound<'_, PyTuple>) -> Option<(Vec<f64>, bool)> {
-    let dict = x.cast_exact::<PyDict>().ok()?;
-    let (mut row, mut found) = (Vec::with_capacity(keys.len()), 0);
-    for key in keys.iter_borrowed() {
-        let value = dict.get_item(key).ok()?;
-        found += usize::from(value.is_some());
-        row.push(value.map_or(Some(0.0), |value| plain(&value))?);
-    }
-    Some((row, found == dict.len()))
 }
 
 #[inline]

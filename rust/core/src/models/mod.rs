@@ -14,18 +14,29 @@
 mod cells;
 mod columns;
 mod combiner;
+mod explain;
 mod linear;
+mod named;
+mod rows;
 mod run;
+mod table;
+mod table_run;
 mod task;
 mod wild;
 
 use std::path::Path;
 
+pub use explain::{Explanation, FeatureSummary};
+pub use named::Settings;
+pub use rows::Input;
 pub use run::Run;
+pub use table::{Cells, Label, Row, Table, TableBuilder, Target, Targets, Value};
+pub use table_run::{Inputs, TableRun, Waiting};
 pub use task::Task;
 
 use self::combiner::Combiner;
-use self::linear::Linear;
+use self::linear::{Linear, Objective, outputs_for};
+use self::named::Schema;
 use crate::check;
 use crate::error::{Error, Result, require};
 use crate::kernels::buffer::zeros;
@@ -45,6 +56,9 @@ pub struct Model {
     rounds: u64,
     skipped_rows: u64,
     columns: Option<Vec<String>>,
+    classes: Option<Vec<Label>>,
+    /// Only for rows by name.
+    schema: Option<Box<Schema>>,
     engine: Engine,
 }
 
@@ -58,7 +72,16 @@ impl Model {
             }
             _ => Engine::Linear(Linear::new(&task.objectives(), dim)?),
         };
-        Ok(Self { task, dim, rounds: 0, skipped_rows: 0, columns: None, engine })
+        Ok(Self {
+            task,
+            dim,
+            rounds: 0,
+            skipped_rows: 0,
+            columns: None,
+            classes: None,
+            schema: None,
+            engine,
+        })
     }
 
     /// What this model predicts.
@@ -66,7 +89,7 @@ impl Model {
         &self.task
     }
 
-    /// The number of features, or experts.
+    /// The number of features, or experts. It is 0 for rows by name.
     pub fn dim(&self) -> usize {
         self.dim
     }
@@ -83,15 +106,17 @@ impl Model {
 
     /// About how many bytes it holds. With late labels, that includes old copies of its coefficients.
     pub fn memory(&self) -> usize {
-        let history = match &self.engine {
-            Engine::Linear(linear) => linear.history_memory(),
-            Engine::Combiner(combiner) => combiner.history_memory(),
+        let engine = match &self.engine {
+            Engine::Linear(linear) => linear.memory(),
+            Engine::Combiner(combiner) => {
+                (8.0 * self.task.footprint(self.dim)) as usize + combiner.history_memory()
+            }
         };
         let names = self.columns.iter().flatten().map(|name| size_of::<String>() + name.capacity());
         size_of::<Self>()
-            + (8.0 * self.task.footprint(self.dim)) as usize
-            + history
+            + engine
             + names.sum::<usize>()
+            + self.schema.as_deref().map_or(0, Schema::memory)
     }
 
     /// The prediction for one row. A classifier's is P(y = 1). A band needs [`predict_into`](Self::predict_into).
@@ -101,15 +126,20 @@ impl Model {
         self.predict_into(x, &mut prediction).map(|()| prediction[0])
     }
 
-    /// Write each of the task's [`outputs`](Task::outputs) for one row.
+    /// Write each of the [`outputs`](Self::outputs) for one dense row.
     #[inline]
     pub fn predict_into(&self, x: &[f64], predictions: &mut [f64]) -> Result<()> {
         self.check_row(x)?;
-        check::length("predictions", predictions, self.task.outputs())?;
+        check::length("predictions", predictions, self.outputs())?;
         match &self.engine {
-            Engine::Linear(linear) => linear.predict(x, predictions),
+            Engine::Linear(linear) => linear.predict(x, &[], predictions),
             Engine::Combiner(combiner) => predictions[0] = combiner.predict(x),
         }
+        Self::check_predictions(predictions)
+    }
+
+    #[inline]
+    fn check_predictions(predictions: &[f64]) -> Result<()> {
         predictions
             .iter()
             .try_for_each(|&each| check::representable("the prediction", each).map(drop))
@@ -125,33 +155,27 @@ impl Model {
     /// learnt. The model then aims to predict that far ahead.
     #[inline]
     pub fn update_late(&mut self, x: &[f64], y: f64, weight: f64, delay: u64) -> Result<()> {
-        self.check_row(x)?;
-        self.task.check_target(y)?;
-        check::nonnegative("weight", weight)?;
-        if weight > 0.0 {
-            let wild = match &mut self.engine {
-                Engine::Linear(linear) => {
-                    Linear::check(x, y)?;
-                    linear.learn(x, y, weight, delay).into()
-                }
-                Engine::Combiner(combiner) => combiner.learn(x, y, weight, delay),
-            };
-            self.rounds = self.rounds.saturating_add(1);
-            self.skipped_rows = self.skipped_rows.saturating_add(wild).min(self.rounds);
-        }
-        Ok(())
+        self.update_row(Input::Dense(x), Target::Number(y), weight, delay)
     }
 
     #[inline]
     fn check_row(&self, x: &[f64]) -> Result<()> {
+        if self.is_named() {
+            return Err(self.wrong_input());
+        }
         check::length("x", x, self.dim)?;
         self.task.check_row("x", x)
     }
 
     /// Each output's coefficients in turn, and their intercepts, in the user's units: of the logit,
     /// for a classifier. A combiner's coefficients are its weights, and its intercept is 0.
+    /// Rows by name have only intercepts here: see [`summary`](Self::summary).
     pub fn coefficients(&self) -> Result<(Vec<f64>, Vec<f64>)> {
-        let mut coefficients = zeros(self.dim * self.task.outputs())?;
+        if let (true, Engine::Linear(linear)) = (self.is_named(), &self.engine) {
+            let intercept = |output| linear.coefficients(output, &mut vec![0.0; linear.dim()]);
+            return Ok((Vec::new(), (0..self.outputs()).map(intercept).collect()));
+        }
+        let mut coefficients = zeros(self.dim * self.outputs())?;
         let line = |(output, row): (usize, &mut [f64])| match &self.engine {
             Engine::Linear(linear) => linear.coefficients(output, row),
             Engine::Combiner(combiner) => {
@@ -172,6 +196,7 @@ impl Model {
 
     /// Add a last feature, which was 0 in all earlier rows. It needs a name if the others have one.
     pub fn add_column(&mut self, name: Option<String>) -> Result<()> {
+        require!(!self.is_named(), "rows by name add their own columns");
         require!(
             name.is_some() == self.columns.is_some(),
             "name must be given exactly when the columns have names, got {name:?} for the columns {:?}",
@@ -188,7 +213,7 @@ impl Model {
                 "a combiner cannot add an expert; start with spare ones, whose forecasts are NaN",
             ));
         };
-        linear.add_column()?;
+        linear.rearrange(&Vec::from_iter(0..self.dim), &[0.0])?;
         self.dim += 1;
         if let Some(columns) = &mut self.columns {
             columns.extend(name);
@@ -201,9 +226,17 @@ impl Model {
         seal(|out| {
             out.record(self.task.name(), 1, |out| {
                 out.put(&(self.task.quantiles(), self.task.is_band()))?;
-                out.put(&(self.dim, self.rounds, self.skipped_rows, &self.columns))?;
+                let dim = match &self.engine {
+                    Engine::Linear(linear) => linear.dim(),
+                    Engine::Combiner(_) => self.dim,
+                };
+                out.put(&(dim, self.rounds, self.skipped_rows, &self.columns))?;
                 match &self.engine {
-                    Engine::Linear(linear) => linear.save(out),
+                    Engine::Linear(linear) => {
+                        out.put(&(&self.classes, self.is_named()))?;
+                        linear.save(out)?;
+                        self.schema.as_ref().map_or(Ok(()), |schema| schema.save(linear, out))
+                    }
                     Engine::Combiner(combiner) => combiner.save(out),
                 }
             })
@@ -226,19 +259,39 @@ impl Model {
             _ => None,
         };
         let task = task.ok_or_else(|| Error::Damaged(format!("no {name} has these quantiles")))?;
-        let dim = input.take()?;
+        let dim: usize = input.take()?;
         input.could_fill(task.footprint(dim))?;
-        let mut model = Self::new(task, dim).map_err(as_damage)?;
+        let mut model = Self::new(task, dim.max(1)).map_err(as_damage)?;
         (model.rounds, model.skipped_rows, model.columns) = input.take()?;
         ensure(
             model.columns().is_none_or(|names| names.len() == dim),
             "it has the wrong number of column names",
         )?;
         match &mut model.engine {
-            Engine::Linear(linear) => linear.restore(input)?,
+            Engine::Linear(linear) => {
+                let is_named: bool;
+                (model.classes, is_named) = input.take()?;
+                let classes = model.classes.as_ref().map(Vec::len);
+                let objectives = match classes {
+                    Some(count) => vec![Objective::Logistic; outputs_for(count)],
+                    None => model.task.objectives(),
+                };
+                let is_classifier = model.task == Task::Classifier;
+                ensure(classes.is_none() || is_classifier, "only a classifier has classes")?;
+                input.could_fill(Linear::footprint(objectives.len(), dim))?;
+                if classes.is_some() || dim == 0 {
+                    *linear = Linear::new(&objectives, dim)?;
+                }
+                linear.classes = classes;
+                linear.restore(input)?;
+                if is_named {
+                    (model.dim, model.columns) = (0, None);
+                    model.schema = Some(Box::new(Schema::restore(linear, input)?));
+                }
+            }
             Engine::Combiner(combiner) => combiner.restore(input)?,
         }
-        Ok(model)
+        ensure(dim > 0 || model.is_named(), "it has no columns").map(|()| model)
     }
 
     /// Write its state to a file. A crash leaves the old file or the new one.

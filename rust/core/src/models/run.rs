@@ -76,6 +76,9 @@ impl<'a> Run<'a> {
 impl Model {
     /// The prediction for each row of a row-major matrix.
     pub fn predict_rows(&self, x: &[f64]) -> Result<Vec<f64>> {
+        if self.classes.is_some() {
+            return self.predict_table(super::Inputs::Dense(x));
+        }
         let outputs = self.task.outputs();
         let mut predictions = zeros(whole_rows("x", x, self.dim)? * outputs)?;
         for (t, (out, row)) in (0..).zip(predictions.chunks_mut(outputs).zip(x.chunks(self.dim))) {
@@ -122,7 +125,7 @@ impl Model {
     }
 }
 
-fn whole_rows(name: &str, x: &[f64], dim: usize) -> Result<usize> {
+pub(super) fn whole_rows(name: &str, x: &[f64], dim: usize) -> Result<usize> {
     require!(
         dim > 0 && x.len().is_multiple_of(dim),
         "{name} must hold whole rows of {dim}, got {} numbers",

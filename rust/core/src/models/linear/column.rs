@@ -99,6 +99,16 @@ impl Column {
         self.standard(self.last)
     }
 
+    /// The mean of the last whole block, or of the rows so far in the first.
+    #[inline(always)]
+    pub fn typical(&self, in_first_block: bool) -> f64 {
+        if in_first_block {
+            self.block_mean.clamp(self.seen.low, self.seen.high)
+        } else {
+            self.origin
+        }
+    }
+
     /// Whether a value is wild. If so, it is moved to the edge of those seen.
     #[inline(always)]
     pub fn tames(&mut self, value: &mut f64) -> bool {

@@ -65,12 +65,29 @@ impl Filters {
         }
     }
 
-    /// A copy with one more coefficient.
-    pub fn extended(&self) -> Result<Self> {
-        let mut covariances = Self::new(self.objective, self.covariances.dim() + 1)?.covariances;
+    /// A copy with the intercept, the `kept` features, and new ones up to `features`.
+    pub fn rearranged(&self, kept: &[usize], features: usize) -> Result<Self> {
+        let mut covariances = Self::new(self.objective, features + 1)?.covariances;
         let matrices = self.covariances.matrices()?;
-        (0..FILTERS).for_each(|k| covariances.set_matrix(k, matrices.column(k)));
+        let kept: Vec<usize> = std::iter::once(0).chain(kept.iter().map(|j| j + 1)).collect();
+        for k in 0..FILTERS {
+            let old: &Vec<f64> = &matrices.column(k).collect();
+            let row =
+                |(place, &i): (usize, &usize)| kept[..=place].iter().map(move |j| old[size(i) + j]);
+            covariances.set_matrix(k, kept.iter().enumerate().flat_map(row));
+        }
         Ok(Self { covariances, ..*self })
+    }
+
+    /// Each filter's variance of coefficient j, in units of the noise.
+    pub fn variances(&self, j: usize) -> Cell {
+        let mut variances = [0.0; FILTERS];
+        each_group!(Groups::new(FILTERS), |lanes| set(
+            lanes,
+            &mut variances,
+            self.covariances.diagonal(lanes, j)
+        ));
+        variances
     }
 
     /// Each filter's m and v, leaving Pz in the bank.
@@ -107,18 +124,23 @@ impl Filters {
 
     /// Learn the row z, over which `time` passes. Coefficient j has `shares[j]` of the drift.
     /// Returns each filter's error, over that error's standard deviation in units of the noise.
+    /// `diagonal` brings what its terms add to m and v, and leaves with the step and the gain.
     #[inline(always)]
     pub fn learn(
         &mut self,
         w: &mut [Cell],
         (z, shares): (&[f64], &[f64]),
+        mut diagonal: Option<&mut [Cell; 2]>,
         outcome: Outcome,
         time: f64,
         tail: f64,
     ) -> Cell {
         let (objective, mut errors) = (self.objective, [0.0; FILTERS]);
         each_group!(Groups::new(FILTERS), |lanes| {
-            let [m, v] = self.look(lanes, w, z);
+            let [mut m, mut v] = self.look(lanes, w, z);
+            if let Some([mean, variance]) = &diagonal {
+                (m, v) = (m + get(lanes, mean), v + get(lanes, variance));
+            }
             set(lanes, &mut errors, (m - outcome.y) / (v + 1.0).sqrt());
 
             // No downdate is waiting just now, so the diagonal is reached without another pass.
@@ -135,6 +157,10 @@ impl Filters {
             let update = objective.learn(lanes, [m, v], &mut spread, tail, outcome);
             set(lanes, &mut self.spread, spread);
             self.advance(lanes, w, update);
+            if let Some([step, gain]) = &mut diagonal {
+                set(lanes, step, update[0]);
+                set(lanes, gain, update[1]);
+            }
         });
         errors
     }

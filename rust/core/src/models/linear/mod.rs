@@ -2,23 +2,30 @@
 //!
 //! `docs/models.md` explains the method, and `ufo_fast.reference.linear` is its literal twin.
 
+mod classes;
 mod column;
+mod diagonal;
+mod explain;
 mod filters;
 mod objective;
 mod offsets;
 mod output;
+mod progress;
 mod target;
 
+pub use self::classes::outputs_for;
+pub use self::diagonal::{Diagonal, Term};
 pub use self::objective::Objective;
 
+use self::classes::probability;
 use self::column::Column;
-use self::objective::{Outcome, sigmoid};
+use self::objective::Outcome;
 use self::output::Output;
+use self::progress::MeanLoss;
 use self::target::Target;
 use super::wild::RowWeights;
 use crate::error::{Error, Result};
 use crate::kernels::buffer::{reserve, zeros};
-use crate::kernels::lanes::One;
 use crate::state::{Reader, Writer};
 
 const FILTERS: usize = 8;
@@ -26,7 +33,7 @@ const FILTERS: usize = 8;
 type Cell = [f64; FILTERS];
 
 /// The difference of two larger values could leave `f64`.
-const LARGEST: f64 = 1e300;
+pub const LARGEST: f64 = 1e300;
 /// In the filters' own units, a smaller number is as good as 0.
 const NEGLIGIBLE: f64 = 1e-100;
 /// No number in those units is larger. What one row adds to this is lost in rounding.
@@ -47,6 +54,9 @@ fn tidied(value: f64) -> f64 {
 #[derive(Clone, Debug)]
 pub struct Linear {
     has_labels: bool,
+    /// With classes, a target is the place of its class.
+    pub classes: Option<usize>,
+    loss: MeanLoss,
     columns: Vec<Column>,
     target: Target,
     outputs: Vec<Output>,
@@ -69,6 +79,8 @@ impl Linear {
         let has_labels = objectives.contains(&Objective::Logistic);
         Ok(Self {
             has_labels,
+            classes: None,
+            loss: MeanLoss::default(),
             columns,
             target: if has_labels { Target::AS_GIVEN } else { Target::starting_at(0.0) },
             outputs,
@@ -85,22 +97,53 @@ impl Linear {
             + features as f64 * (size_of::<Column>() / 8 + 2) as f64
     }
 
-    pub fn history_memory(&self) -> usize {
-        self.outputs.iter().map(Output::history_memory).sum()
+    /// The bytes that it holds outside itself.
+    pub fn memory(&self) -> usize {
+        (8.0 * Self::footprint(self.outputs.len(), self.dim())) as usize
+            + self.outputs.iter().map(Output::growing_memory).sum::<usize>()
     }
 
-    /// Write each output: a mean, P(y = 1), or quantiles, which are sorted so as never to cross.
+    /// The columns that share a full covariance.
     #[inline]
-    pub fn predict(&self, x: &[f64], predictions: &mut [f64]) {
+    pub fn dim(&self) -> usize {
+        self.columns.len()
+    }
+
+    pub fn outputs(&self) -> usize {
+        self.outputs.len()
+    }
+
+    pub fn diagonals(&mut self) -> impl Iterator<Item = &mut Diagonal> {
+        self.outputs.iter_mut().filter_map(|output| output.diagonal.as_deref_mut())
+    }
+
+    pub fn set_diagonals(&mut self, mut next: impl FnMut() -> Result<Diagonal>) -> Result<()> {
+        self.outputs
+            .iter_mut()
+            .try_for_each(|output| next().map(|it| output.diagonal = Some(it.into())))
+    }
+
+    pub fn save_diagonals(&self, out: &mut Writer) -> Result<()> {
+        self.outputs.iter().flat_map(|output| &output.diagonal).try_for_each(|it| it.save(out))
+    }
+
+    /// Write a mean, P(y = 1), each class's probability, or quantiles, sorted so as never to cross.
+    #[inline]
+    pub fn predict(&self, x: &[f64], terms: &[Term], predictions: &mut [f64]) {
+        let mut own = 0.0;
         for (prediction, output) in predictions.iter_mut().zip(&self.outputs) {
-            let own = output.predict(&self.columns, x);
-            *prediction = if self.has_labels {
-                sigmoid(One, own.clamp(-SUREST, SUREST))
-            } else {
-                self.target.in_user_units(own)
-            };
+            own = output.predict(&self.columns, x, terms);
+            *prediction =
+                if self.has_labels { probability(own) } else { self.target.in_user_units(own) };
         }
-        predictions.sort_unstable_by(f64::total_cmp);
+        if self.classes.is_none() {
+            return predictions.sort_unstable_by(f64::total_cmp);
+        }
+        if let [_, second] = predictions {
+            *second = probability(-own);
+        }
+        let total: f64 = predictions.iter().sum();
+        predictions.iter_mut().for_each(|each| *each /= total);
     }
 
     /// Refuse a row that [`learn`](Self::learn) could not take without overflow.
@@ -118,8 +161,10 @@ impl Linear {
     }
 
     /// Learn a row of positive weight. Returns whether it held a wild value.
-    pub fn learn(&mut self, x: &[f64], y: f64, weight: f64, delay: u64) -> bool {
-        if self.row_weights.rows == 0 {
+    pub fn learn(&mut self, x: &[f64], terms: &[Term], y: f64, weight: f64, delay: u64) -> bool {
+        let is_first = self.row_weights.rows == 0;
+        if is_first {
+            self.count_unjudged(x, terms, y, weight);
             self.start_at(x, y);
         }
         let fenced = self.row_weights.rows >= UNFENCED_ROWS;
@@ -131,7 +176,8 @@ impl Linear {
         // A label is bounded, and a rare class may be wild by nature. So a classifier learns every row.
         let mut leapt = false;
         if !self.has_labels {
-            let Some(is_record) = (!wild).then(|| self.take_target(x, y)).flatten() else {
+            let Some(is_record) = (!wild).then(|| self.take_target(x, terms, y)).flatten() else {
+                self.count_unjudged(x, terms, y, weight);
                 return true;
             };
             leapt = fenced && is_record;
@@ -139,12 +185,23 @@ impl Linear {
         let relative = self.row_weights.relative(weight);
         let outcome =
             Outcome { y: self.target.standard(y), weight: relative, rows: self.row_weights.rows };
-        for output in &mut self.outputs {
-            output.judge(&self.columns, &self.row[1..], outcome, delay);
+        let has_classes = self.classes.is_some();
+        let outcome_of = |class: usize| Outcome {
+            y: if has_classes { f64::from(y == class as f64) } else { outcome.y },
+            ..outcome
+        };
+        if wild {
+            self.count_unjudged(x, terms, y, weight);
+        }
+        for (i, output) in self.outputs.iter_mut().enumerate() {
+            output.judge(&self.columns, &self.row[1..], terms, outcome_of(i), delay);
+        }
+        if !is_first && !wild {
+            self.count_loss(y, weight);
         }
         self.standardise(leapt);
-        for output in &mut self.outputs {
-            output.learn(self.row.split_at(x.len() + 1), outcome);
+        for (i, output) in self.outputs.iter_mut().enumerate() {
+            output.learn(self.row.split_at(x.len() + 1), terms, outcome_of(i));
         }
         if self.row_weights.ends_block() {
             (self.blocks, self.block_rows) = (self.blocks.saturating_add(1), 0);
@@ -152,11 +209,23 @@ impl Linear {
             if self.blocks == 2 && self.target.is_stale() {
                 self.outputs.iter_mut().for_each(Output::restart);
                 self.row_weights = RowWeights::default();
-                return self.learn(x, y, weight, delay);
+                let counted = self.loss;
+                wild = self.learn(x, terms, y, weight, delay);
+                self.loss = counted;
+                return wild;
             }
             self.end_block();
         }
         wild
+    }
+
+    /// Count the loss of a row that is not judged as it came.
+    #[cold]
+    fn count_unjudged(&mut self, x: &[f64], terms: &[Term], y: f64, weight: f64) {
+        for output in &mut self.outputs {
+            output.served = output.predict(&self.columns, x, terms);
+        }
+        self.count_loss(y, weight);
     }
 
     #[cold]
@@ -170,8 +239,8 @@ impl Linear {
 
     /// Take in a regressor's target, unless it is wild. Says whether its error is a record.
     #[inline(always)]
-    fn take_target(&mut self, x: &[f64], y: f64) -> Option<bool> {
-        let middle = self.outputs[self.outputs.len() / 2].predict(&self.columns, x);
+    fn take_target(&mut self, x: &[f64], terms: &[Term], y: f64) -> Option<bool> {
+        let middle = self.outputs[self.outputs.len() / 2].predict(&self.columns, x, terms);
         let (error, rows) = ((y - self.target.in_user_units(middle)).abs(), self.row_weights.rows);
         if rows >= UNFENCED_ROWS && self.target.is_wild(error) {
             // A wild target may be a rare event. Every column that first varies takes note of it.
@@ -254,27 +323,18 @@ impl Linear {
         }
     }
 
-    /// Write one output's coefficients, in the user's units, and return its intercept.
-    pub fn coefficients(&self, output: usize, coefficients: &mut [f64]) -> f64 {
-        let output = &self.outputs[output];
-        let mut intercept = output.coefficient(0);
-        for ((j, column), coefficient) in (1..).zip(&self.columns).zip(coefficients) {
-            let standard = output.coefficient(j);
-            *coefficient = standard * (self.target.unit * column.per_unit);
-            intercept += standard * column.standard(0.0);
+    /// Keep only these columns, in increasing order, and add one for each of `starts`, which it
+    /// held in all earlier rows. A failure changes nothing.
+    pub fn rearrange(&mut self, kept: &[usize], starts: &[f64]) -> Result<()> {
+        let dim = kept.len() + starts.len();
+        let filters = self.outputs.iter().map(|output| output.rearranged_filters(kept, dim));
+        let filters: Vec<_> = filters.collect::<Result<_>>()?;
+        self.row = zeros(2 * dim + 1)?;
+        for (output, filters) in self.outputs.iter_mut().zip(filters) {
+            output.rearrange(filters, kept, dim);
         }
-        self.target.in_user_units(intercept)
-    }
-
-    /// Add a last column, which was 0 in all earlier rows. A failure changes nothing.
-    pub fn add_column(&mut self) -> Result<()> {
-        let mut outputs = Vec::with_capacity(self.outputs.len());
-        self.outputs
-            .iter()
-            .try_for_each(|output| output.extended().map(|copy| outputs.push(copy)))?;
-        (self.outputs, self.row) = (outputs, zeros(self.row.len() + 2)?);
-        self.columns.reserve_exact(1);
-        self.columns.push(Column::starting_at(0.0));
+        let added = starts.iter().map(|&start| Column::starting_at(start));
+        self.columns = kept.iter().map(|&j| self.columns[j]).chain(added).collect();
         Ok(())
     }
 
@@ -285,7 +345,8 @@ impl Linear {
         if !self.has_labels {
             self.target.save(out)?;
         }
-        self.outputs.iter().try_for_each(|output| output.save(out))
+        self.outputs.iter().try_for_each(|output| output.save(out))?;
+        self.loss.save(out)
     }
 
     pub fn restore(&mut self, input: &mut Reader) -> Result<()> {
@@ -295,6 +356,7 @@ impl Linear {
         if !self.has_labels {
             self.target.restore(input)?;
         }
-        self.outputs.iter_mut().try_for_each(|output| output.restore(input))
+        self.outputs.iter_mut().try_for_each(|output| output.restore(input))?;
+        self.loss.restore(input)
     }
 }

@@ -1,8 +1,10 @@
 //! One output of a linear model, such as one quantile: filters, their offsets and their mixture.
 
+use std::array::from_fn;
 use std::iter::once;
 
 use super::column::{Column, REACH};
+use super::diagonal::{Diagonal, Term};
 use super::filters::Filters;
 use super::objective::{Objective, Outcome};
 use super::offsets::{Autoregression, Tail, within};
@@ -23,6 +25,8 @@ const RESIDUAL: usize = 1;
 const W: usize = 2;
 /// No filter's prediction is larger, in the target's unit, so that its loss stays in range.
 const LARGEST_PREDICTION: f64 = 1e30;
+/// A row's own variance tones its logit down this many times as much as the running mean does.
+const TERM_DAMPING: f64 = 3.0;
 
 #[derive(Clone, Debug)]
 pub struct Output {
@@ -35,6 +39,10 @@ pub struct Output {
     tail: Tail,
     /// The variance that the covariances are in units of.
     noise: f64,
+    /// Only for rows by name.
+    pub diagonal: Option<Box<Diagonal>>,
+    /// Workspace: what the mixture served for the row that is being learnt.
+    pub served: f64,
 }
 
 /// The filters' predictions for a raw row under an old `line`, without their offsets.
@@ -46,9 +54,13 @@ fn own_predictions(
     noise: f64,
     columns: &[Column],
     x: &[f64],
+    diagonal: Option<[Cell; 2]>,
 ) -> Cell {
     with_widest!(|lanes| {
-        let mut own = line[W];
+        let (mut own, spread) = (line[W], spread(filters, diagonal));
+        if let Some([sums, _]) = &diagonal {
+            add_products(lanes, &mut own, sums, &[1.0; FILTERS]);
+        }
         for (j, ((column, &value), w)) in (1..).zip(columns.iter().zip(x).zip(&line[W + 1..])) {
             let z = column.standard(value);
             if z.abs() <= REACH {
@@ -60,13 +72,19 @@ fn own_predictions(
         for group in 0..lanes.cells(&own).len() {
             let m = filters.objective.serve(
                 lanes.load(&lanes.cells(&own)[group]),
-                lanes.load(&lanes.cells(&filters.spread)[group]),
+                lanes.load(&lanes.cells(&spread)[group]),
             );
             lanes
                 .store(&mut lanes.cells_mut(&mut own)[group], within(lanes, m, LARGEST_PREDICTION));
         }
         own
     })
+}
+
+/// What tones a logit down. Rows differ much in the variance of their terms, so each brings its own.
+#[inline(always)]
+fn spread(filters: &Filters, diagonal: Option<[Cell; 2]>) -> Cell {
+    diagonal.map_or(filters.spread, |[_, v]| from_fn(|k| filters.spread[k] + TERM_DAMPING * v[k]))
 }
 
 #[inline(always)]
@@ -92,6 +110,8 @@ impl Output {
             autoregression: Autoregression::default(),
             tail: Tail::default(),
             noise: f64::from(objective == Objective::Logistic),
+            diagonal: None,
+            served: 0.0,
         })
     }
 
@@ -104,26 +124,50 @@ impl Output {
             + (size_of::<Self>() / 8) as f64
     }
 
-    pub fn history_memory(&self) -> usize {
-        self.history.memory()
+    /// The bytes of its history and its diagonal.
+    pub fn growing_memory(&self) -> usize {
+        self.history.memory() + self.diagonal.as_deref().map_or(0, Diagonal::memory)
+    }
+
+    #[inline(always)]
+    pub fn objective(&self) -> Objective {
+        self.filters.objective
+    }
+
+    /// The output that the opposite labels would have taught.
+    pub fn mirrored(&self) -> Self {
+        let mut mirror = self.clone();
+        let negate = |cell: &mut Cell| *cell = cell.map(|value| -value);
+        mirror.lines().flatten().for_each(negate);
+        negate(&mut mirror.autoregression.mean);
+        mirror.diagonal.iter_mut().for_each(|diagonal| diagonal.rescale(-1.0));
+        mirror
     }
 
     pub fn restart(&mut self) {
+        self.diagonal.iter_mut().for_each(|diagonal| **diagonal = diagonal.blank());
         self.line.fill([0.0; FILTERS]);
         self.filters.restart(&mut [], [true; FILTERS]);
         (self.history, self.mixer, self.autoregression, self.tail) = Default::default();
         self.noise = f64::from(self.filters.objective == Objective::Logistic);
     }
 
-    /// A copy with a last feature, which was 0 in all earlier rows.
-    pub fn extended(&self) -> Result<Self> {
-        let (line, history, mixer) = (self.line.clone(), self.history.clone(), self.mixer.clone());
-        let mut copy = Self { line, history, mixer, filters: self.filters.extended()?, ..*self };
-        for line in copy.lines() {
-            line.reserve_exact(1);
-            line.push([0.0; FILTERS]);
+    pub fn rearranged_filters(&self, kept: &[usize], features: usize) -> Result<Filters> {
+        self.filters.rearranged(kept, features)
+    }
+
+    /// Keep only these features, and add new ones up to `features`.
+    pub fn rearrange(&mut self, filters: Filters, kept: &[usize], features: usize) {
+        self.filters = filters;
+        for line in self.lines() {
+            let slope = |place| kept.get(place).map_or([0.0; FILTERS], |j| line[W + 1 + j]);
+            *line = line[..=W].iter().copied().chain((0..features).map(slope)).collect();
         }
-        Ok(copy)
+    }
+
+    #[inline(always)]
+    fn look(&self, terms: &[Term]) -> Option<[Cell; 2]> {
+        self.diagonal.as_ref().map(|diagonal| diagonal.look(terms, false))
     }
 
     fn lines(&mut self) -> impl Iterator<Item = &mut Vec<Cell>> {
@@ -132,55 +176,117 @@ impl Output {
 
     /// The mean, the quantile or the logit, in the target's unit.
     #[inline]
-    pub fn predict(&self, columns: &[Column], x: &[f64]) -> f64 {
-        let own = own_predictions(&self.filters, [&self.line; 2], self.noise, columns, x);
+    pub fn predict(&self, columns: &[Column], x: &[f64], terms: &[Term]) -> f64 {
+        let sums = self.look(terms);
+        let own = own_predictions(&self.filters, [&self.line; 2], self.noise, columns, x, sums);
         self.mixer.mix(&with_offsets(own, &self.line))
     }
 
     /// The mixture's coefficient on entry j of a standardised row. The first holds the offset too.
     pub fn coefficient(&self, j: usize) -> f64 {
         let (objective, spread) = (self.filters.objective, self.filters.spread);
-        let own = std::array::from_fn(|k| objective.serve(self.line[W + j][k], spread[k]));
+        let own = from_fn(|k| objective.serve(self.line[W + j][k], spread[k]));
         self.mixer.mix(&if j == 0 { with_offsets(own, &self.line) } else { own })
+    }
+
+    /// The mixture of the filters' dot products.
+    fn mixed(&self, m: Cell, spread: &Cell) -> f64 {
+        self.mixer.mix(&from_fn(|k| self.filters.objective.serve(m[k], spread[k])))
+    }
+
+    /// That mixture, and its standard error given the filters' variances.
+    fn estimate(&self, m: Cell, v: Cell) -> [f64; 2] {
+        let mean = self.mixer.mix(&m);
+        let variance = self.mixer.mix(&from_fn(|k| v[k] * self.noise + (m[k] - mean).powi(2)));
+        [self.mixed(m, &self.filters.spread), variance.max(0.0).sqrt()]
+    }
+
+    pub fn standard_error(&self, j: usize) -> f64 {
+        self.estimate(self.line[W + j], self.filters.variances(j))[1]
+    }
+
+    /// What a term adds to a prediction, and its standard error.
+    pub fn term_estimate(&self, term: Term) -> [f64; 2] {
+        let sums = self.diagonal.as_ref().map(|diagonal| diagonal.look(&[term], true));
+        sums.map_or([0.0; 2], |[m, v]| self.estimate(m, v))
+    }
+
+    /// What each column adds to a prediction, from its typical to its given standardised value,
+    /// and then what each term adds.
+    pub fn parts(&self, columns: impl Iterator<Item = [f64; 2]>, terms: &[Term]) -> Vec<f64> {
+        let spread = spread(&self.filters, self.look(terms));
+        let dense = (1..).zip(columns).map(|(j, [typical, z])| {
+            let w = &self.line[W + j];
+            let z = if z.abs() <= REACH {
+                [z; FILTERS]
+            } else {
+                self.filters.followed(j, z, w, self.noise)
+            };
+            from_fn(|k| w[k] * (z[k] - typical))
+        });
+        let diagonal = terms.iter().filter_map(|&term| self.look(&[term])).map(|[m, _]| m);
+        dense.chain(diagonal).map(|m| self.mixed(m, &spread)).collect()
     }
 
     /// Teach the mixer and the offsets, from what each filter served for this row `delay` rows ago.
     #[inline]
-    pub fn judge(&mut self, columns: &[Column], x: &[f64], outcome: Outcome, delay: u64) {
+    pub fn judge(
+        &mut self,
+        columns: &[Column],
+        x: &[f64],
+        terms: &[Term],
+        outcome: Outcome,
+        delay: u64,
+    ) {
         let (objective, Outcome { y, weight, .. }) = (self.filters.objective, outcome);
-        let Some(line) = self.history.advance(&self.line, delay) else { return };
-        let own = own_predictions(&self.filters, [line, &self.line], self.noise, columns, x);
+        let sums = self.look(terms);
+        let Some(line) = self.history.advance(&self.line, delay) else {
+            self.served = self.predict(columns, x, terms);
+            return;
+        };
+        let own = own_predictions(&self.filters, [line, &self.line], self.noise, columns, x, sums);
         let (served, lagged) = (with_offsets(own, line), line[RESIDUAL]);
+        self.served = self.mixer.mix(&served);
         let (horizon, mut losses) = (self.history.horizon(), [0.0; FILTERS]);
         each_group!(Groups::new(FILTERS), |lanes| {
             let served = within(lanes, get(lanes, &served), LARGEST_PREDICTION);
             set(lanes, &mut losses, objective.loss(lanes, served, y));
         });
         let noise = if let Objective::Quantile(level) = objective {
-            let mixed = self.mixer.mix(&served);
-            self.tail.cover(level, &mut self.line[OFFSET], (&served, mixed), outcome, horizon);
-            let error = (y - mixed).clamp(-LARGEST_PREDICTION, LARGEST_PREDICTION);
+            self.tail.cover(
+                level,
+                &mut self.line[OFFSET],
+                (&served, self.served),
+                outcome,
+                horizon,
+            );
+            let error = (y - self.served).clamp(-LARGEST_PREDICTION, LARGEST_PREDICTION);
             self.tail.learn(level, error, self.mixer.mix(&self.filters.spread), outcome, horizon);
             self.tail.ratio(level) * self.tail.mean_error
         } else {
             let noise = [self.mixer.recent_noise(), self.mixer.lasting_noise()];
             [self.line[OFFSET], self.line[RESIDUAL]] =
                 self.autoregression.learn(objective, [&own, &lagged], noise, outcome, horizon);
-            if objective == Objective::Mean { (y - self.mixer.mix(&served)).powi(2) } else { 1.0 }
+            if objective == Objective::Mean { (y - self.served).powi(2) } else { 1.0 }
         };
         self.mixer.learn(&losses, noise, weight, horizon);
     }
 
     /// Teach the filters a standardised row, whose entries have these shares of the drift.
     #[inline]
-    pub fn learn(&mut self, row: (&[f64], &[f64]), outcome: Outcome) {
+    pub fn learn(&mut self, row: (&[f64], &[f64]), terms: &[Term], outcome: Outcome) {
         // Drift that is over within the horizon is only noise to a prediction that far ahead.
         let time = outcome.weight / (1.0 + self.history.horizon()).sqrt();
         let tail = match self.filters.objective {
             Objective::Quantile(level) => self.tail.ratio(level),
             _ => 1.0,
         };
-        let errors = self.filters.learn(&mut self.line[W..], row, outcome, time, tail);
+        let mut update = self.diagonal.as_ref().map(|diagonal| diagonal.look(terms, true));
+        let errors =
+            self.filters.learn(&mut self.line[W..], row, update.as_mut(), outcome, time, tail);
+        if let (Some(diagonal), Some(update)) = (&mut self.diagonal, &update) {
+            diagonal.learn(terms, update, self.noise, time);
+        }
         if self.filters.objective != Objective::Logistic {
             let rows = ((outcome.rows as f64 + 2.0) / 3.0).min(BLOCK_ROWS);
             let share = (outcome.weight / rows).min(1.0);
@@ -212,6 +318,7 @@ impl Output {
         [&mut self.filters.spread, &mut self.autoregression.mean].into_iter().for_each(scale);
         self.tail.mean_error = tidied(self.tail.mean_error * factor);
         self.noise *= factor * factor;
+        self.diagonal.iter_mut().for_each(|diagonal| diagonal.rescale(factor));
         self.mixer
             .rescale(factor * if self.filters.objective == Objective::Mean { factor } else { 1.0 });
     }
@@ -221,6 +328,7 @@ impl Output {
         let sources = self.mixer.end_block(self.history.horizon());
         if sources.iter().enumerate().any(|(k, &source)| k != source) {
             self.filters.copy(&sources);
+            self.diagonal.iter_mut().for_each(|diagonal| diagonal.copy(&sources));
             self.lines().flatten().for_each(|cell| cells::copy(cell, &sources));
             self.autoregression.cells().into_iter().for_each(|cell| cells::copy(cell, &sources));
         }

@@ -15,7 +15,11 @@ pub fn upgrade(name: &str, input: &mut Reader, out: &mut Writer) -> Result<()> {
     out.put(&(quantile.as_slice(), false, header))?;
     match name {
         "ForecastCombiner" => combiner(dim, input, out),
-        _ => linear(dim, name == "Classifier", quantile, input, out),
+        _ => {
+            out.put(&(None::<()>, false))?; // It has no classes, and its rows are dense.
+            linear(dim, name == "Classifier", quantile, input, out)?;
+            out.numbers(&[0.0, 0.0]) // Its mean loss starts here.
+        }
     }
 }
 

@@ -1,29 +1,39 @@
 //! The native base of every model. The Python classes add only signatures and documentation.
 
+mod general;
+
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use numpy::{IntoPyArray, PyArray1, PyArrayMethods};
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyTuple};
+use pyo3::types::{PyBytes, PyString, PyTuple};
 use ufo_core::Error;
-use ufo_core::models::{self, Run, Task};
+use ufo_core::models::{self, Run, Settings, Task};
 
-use crate::arguments::{count, number, number_or, size};
+use crate::arguments::{count, flag, number, number_or, size};
 use crate::arrays::{Floats, new_array};
 use crate::errors::OrRaise;
 use crate::labels::{labels, name_bad_cell, require_row_order};
-use crate::rows::{Rows, keyed_row, plain_row};
+use crate::rows::{Rows, plain_row};
 use crate::shared::{HEAVY_BYTES, Shared};
 use crate::state::{new_bytes, save};
+use crate::tables::{label, label_to_python, reader};
 
+/// A feature's column, level, estimates and rows.
+type Feature = (String, Option<String>, Vec<[f64; 2]>, u64);
+/// The columns that are `categorical`, `by` and `max_features`.
+type Reading<T> = (Vec<String>, Option<String>, T);
 type Array<'py> = Bound<'py, PyArray1<f64>>;
 
 #[pyclass(frozen, subclass, weakref, module = "ufo_fast._core")]
 pub struct Model {
     shared: Shared<models::Model>,
     task: Task,
+    is_named: bool,
+    has_classes: bool,
     /// Copies that need no lock. A column may be added meanwhile, so the core checks again.
     dim: AtomicUsize,
     bytes: AtomicUsize,
@@ -71,6 +81,9 @@ impl Model {
         name: &str,
     ) -> PyResult<T> {
         let allow_missing = matches!(self.task, Task::ForecastCombiner { .. });
+        if self.is_named {
+            return outcome.or_raise();
+        }
         outcome.or_raise().map_err(|error| name_bad_cell(error, x, name, allow_missing))
     }
 
@@ -190,11 +203,13 @@ fn late_by(delay: Option<&Bound<'_, PyAny>>) -> PyResult<u64> {
 impl Model {
     /// From saved bytes, from another model, or from a class's name and arguments.
     #[new]
-    #[pyo3(signature = (source, columns=None, quantile=None, /))]
+    #[pyo3(signature = (source, columns=None, quantile=None, reading=None, classes=None, /))]
     fn new(
         source: &Bound<'_, PyAny>,
         columns: Option<&Bound<'_, PyAny>>,
         quantile: Option<&Bound<'_, PyAny>>,
+        reading: Option<Reading<Bound<'_, PyAny>>>,
+        classes: Option<Vec<Bound<'_, PyAny>>>,
     ) -> PyResult<Self> {
         let py = source.py();
         let model = if let Ok(bytes) = source.extract::<&[u8]>() {
@@ -203,27 +218,44 @@ impl Model {
             Ok(other.get().shared.cloned(py, models::Model::memory)?)
         } else {
             let task = task(source.extract()?, quantile)?;
-            let dim = size(columns.unwrap_or(py.None().bind(py)), task.size_name())?;
-            py.detach(|| models::Model::new(task, dim))
+            let labels = |classes: Vec<_>| classes.iter().map(|it| label(it, None)).collect();
+            let classes: Option<PyResult<Vec<_>>> = classes.map(labels);
+            let model = if let Some((categorical, by, most)) = reading {
+                let max_features = size(&most, "max_features")?;
+                models::Model::by_name(task, Settings { categorical, by, max_features })
+            } else {
+                let dim = size(columns.unwrap_or(py.None().bind(py)), task.size_name())?;
+                py.detach(|| models::Model::new(task, dim))
+            };
+            match classes.transpose()? {
+                Some(classes) => model.and_then(|model| model.with_classes(&classes)),
+                None => model,
+            }
         }
         .or_raise()?;
         let (task, dim, bytes) = (model.task().clone(), model.dim().into(), model.memory().into());
-        Ok(Self { shared: Shared::new(model), task, dim, bytes })
+        let (is_named, has_classes) = (model.is_named(), model.classes().is_some());
+        Ok(Self { shared: Shared::new(model), task, is_named, has_classes, dim, bytes })
     }
 
     /// The prediction for one row, or an array with one for each row of a matrix.
     ///
-    /// A classifier's is 0 or 1, and a band's has one number for each level. It changes nothing.
+    /// A classifier's is a label, or 0 or 1, and a band's has one number for each level. It changes nothing.
     fn predict<'py>(&self, x: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
         match self.task {
+            _ if self.is_general() => self.serve_any(x, self.classifies()),
             Task::Classifier => self.serve(x, |probability| i64::from(probability > 0.5)),
             _ => self.serve(x, |prediction| prediction),
         }
     }
 
-    /// P(y = 1) for one row, or an array with one for each row of a matrix. It changes nothing.
+    /// P(y = 1), or each class's probability, for one row or for each of many. It changes nothing.
     fn _predict_proba<'py>(&self, x: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
-        self.serve(x, |probability| probability)
+        if self.is_general() {
+            self.serve_any(x, false)
+        } else {
+            self.serve(x, |probability| probability)
+        }
     }
 
     /// Learn that the row `x` had the target `y`. It needs no earlier `predict`.
@@ -240,6 +272,9 @@ impl Model {
         weight: Option<&Bound<'_, PyAny>>,
         delay: Option<&Bound<'_, PyAny>>,
     ) -> PyResult<()> {
+        if self.is_general() {
+            return self.update_any(x, y, number_or(weight, "weight", 1.0)?, late_by(delay)?);
+        }
         let dim = self.dim.load(Relaxed);
         let (row, labels) = match plain_row(x, dim) {
             Some(row) => (row, None),
@@ -256,12 +291,15 @@ impl Model {
 
     /// Predict each row of `X` and then learn it, inside Rust and without the GIL.
     ///
-    /// Returns the predictions; a classifier's are P(y = 1). Each row is learnt `delay` rows late,
+    /// Returns the predictions; a classifier's are probabilities. Each row is learnt `delay` rows late,
     /// and all are learnt by the end. It gives the same bits as the loop that passes `delay` to `update`.
+    ///
+    /// `y` and `weights` may name columns. `X` may then be an iterable of frames, each checked as it
+    /// comes. `progress` shows a bar.
     ///
     /// Every row is checked first. If the run is stopped later, by Ctrl-C or an overflow, what it
     /// has learnt is kept, and the exception's `partial` holds the predictions so far.
-    #[pyo3(signature = (X, y, *, weights=None, delay=None), text_signature = "($self, X, y, *, weights=None, delay=0)")]
+    #[pyo3(signature = (X, y, *, weights=None, delay=None, progress=None), text_signature = "($self, X, y, *, weights=None, delay=0, progress=False)")]
     #[allow(non_snake_case)]
     fn run<'py>(
         this: &Bound<'py, Self>,
@@ -269,8 +307,14 @@ impl Model {
         y: &Bound<'py, PyAny>,
         weights: Option<&Bound<'py, PyAny>>,
         delay: Option<&Bound<'py, PyAny>>,
+        progress: Option<&Bound<'py, PyAny>>,
     ) -> PyResult<Bound<'py, PyAny>> {
         Self::refuse_overrides(this)?;
+        let progress = progress.map_or(Ok(false), |progress| flag(progress, "progress"))?;
+        if this.get().is_general() || progress || y.is_instance_of::<PyString>() {
+            return reader(X.py())?
+                .call_method1("run", (this, X, y, weights, late_by(delay)?, progress));
+        }
         require_row_order(&[("X", Some(X)), ("y", Some(y)), ("weights", weights)])?;
         let this = this.get();
         let (py, dim) = (X.py(), this.dim.load(Relaxed));
@@ -309,15 +353,23 @@ impl Model {
     }
 
     /// The column names of the first labelled rows that it learnt, or None. It refuses any others.
+    ///
+    /// For rows by name, the names that it knows, in sorted order.
     #[getter]
     fn columns<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyTuple>>> {
-        let names = self.shared.with(py, false, |model| model.columns().map(<[_]>::to_vec));
+        let names = self.shared.with(py, false, |model| model.names());
         names.map(|names| PyTuple::new(py, names)).transpose()
     }
 
     /// Its whole state, which `from_bytes` restores in this release and every later one.
     fn to_bytes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
-        new_bytes(py, &self.shared.with(py, self.is_heavy(), |model| model.to_bytes()).or_raise()?)
+        new_bytes(
+            py,
+            &self
+                .shared
+                .with(py, self.is_general() || self.is_heavy(), |model| model.to_bytes())
+                .or_raise()?,
+        )
     }
 
     fn _save(&self, py: Python<'_>, path: std::path::PathBuf) -> PyResult<()> {
@@ -339,26 +391,52 @@ impl Model {
         }
     }
 
-    /// The prediction for a dict of plain numbers, or None for whatever needs the general route.
-    fn _predict_keyed(&self, x: &Bound<'_, PyAny>, keys: &Bound<'_, PyTuple>) -> Option<f64> {
-        let (row, _) = keyed_row(x, keys)?;
-        self.shared.with(x.py(), false, |model| model.predict(&row)).ok()
+    #[getter(_reading)]
+    fn reading(&self, py: Python<'_>) -> Option<Reading<usize>> {
+        let settings = self.shared.with(py, false, |model| model.settings().cloned())?;
+        Some((settings.categorical, settings.by, settings.max_features))
     }
 
-    /// Learn a dict of plain numbers that has no other keys. If it returns False, nothing changed.
-    fn _update_keyed(
+    #[getter(_labels)]
+    fn classes<'py>(&self, py: Python<'py>) -> PyResult<Option<Vec<Bound<'py, PyAny>>>> {
+        let classes = self.shared.with(py, false, |model| model.classes().map(<[_]>::to_vec));
+        classes
+            .map(|classes| classes.iter().map(|it| label_to_python(py, it)).collect())
+            .transpose()
+    }
+
+    fn _run_chunks<'py>(
         &self,
-        x: &Bound<'_, PyAny>,
-        keys: &Bound<'_, PyTuple>,
-        y: &Bound<'_, PyAny>,
-        weight: &Bound<'_, PyAny>,
-    ) -> bool {
-        let (Some((row, true)), Ok(y), Ok(weight)) =
-            (keyed_row(x, keys), number(y, "y"), number(weight, "weight"))
-        else {
-            return false;
-        };
-        self.shared.with(x.py(), self.is_heavy(), |model| model.update(&row, y, weight)).is_ok()
+        chunks: &Bound<'py, PyAny>,
+        delay: usize,
+        progress: &Bound<'py, PyAny>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        self.run_chunks(chunks, delay, progress)
+    }
+
+    /// The state of a model of rows by name that goes on from this dense one.
+    fn _bytes_by_name<'py>(
+        &self,
+        py: Python<'py>,
+        names: Vec<String>,
+    ) -> PyResult<Bound<'py, PyBytes>> {
+        let named = self.shared.cloned(py, models::Model::memory)?.into_named(&names);
+        new_bytes(py, &named.and_then(|model| model.to_bytes()).or_raise()?)
+    }
+
+    fn _mean_loss(&self, py: Python<'_>) -> PyResult<f64> {
+        self.shared.with(py, false, |model| model.mean_loss()).or_raise()
+    }
+
+    fn _summary(&self, py: Python<'_>) -> PyResult<Vec<Feature>> {
+        let summary = self.shared.with(py, true, |model| model.summary()).or_raise()?;
+        Ok(summary.into_iter().map(|it| (it.column, it.level, it.estimates, it.rows)).collect())
+    }
+
+    /// The columns' parts and the rest, for each level of a band.
+    fn _explain(&self, x: &Bound<'_, PyAny>) -> PyResult<Vec<(BTreeMap<String, f64>, f64)>> {
+        let explanations = self.with_one(x, |model, x| model.explain(x))?;
+        Ok(explanations.into_iter().map(|it| (it.parts, it.rest)).collect())
     }
 
     /// Each output's coefficients in turn, and their intercepts.

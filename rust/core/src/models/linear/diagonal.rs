@@ -1,0 +1,218 @@
+//! Weights that have a variance but no covariance: those of levels, words and gaps.
+//!
+//! A weight keeps what the rows have said of it apart from its prior, which its group shares.
+//! So the prior can be learnt, and each change reaches every weight of the group at once.
+
+use std::array::from_fn;
+
+use super::{Cell, FILTERS, NEGLIGIBLE, SAVED_LIMIT, tidied};
+use crate::error::Result;
+use crate::kernels::isa::with_widest;
+use crate::models::cells;
+use crate::state::{Reader, Writer, ensure};
+
+/// Each filter's first prior variance, in units of the noise.
+const PRIOR: Cell = [0.03, 0.1, 0.3, 3.0, 0.1, 0.1, 0.1, 1.0];
+/// The share of its way back to the prior that a variance goes, with each row that has its feature.
+const DRIFT: Cell = [0.0, 0.0, 0.0, 1e-5, 1e-3, 0.01, 1e-3, 0.1];
+const PRIOR_RANGE: [f64; 2] = [1e-4, 1e6];
+/// A prior's logarithm starts with this precision, and never has less.
+const LEAST_INFORMATION: f64 = 0.5;
+/// What the rows have said of it fades by this share a row.
+const FADING: f64 = 1e-4;
+/// One row changes a prior by at most this share.
+const LARGEST_STEP: f64 = 0.3;
+/// The terms add no more to a prediction, whatever a saved file held.
+const LARGEST_SUM: f64 = 1e15;
+
+/// One feature of a row.
+#[derive(Clone, Copy, Debug)]
+pub struct Term {
+    pub feature: u32,
+    pub group: u32,
+    pub x: f64,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Weight {
+    /// The mean over the variance.
+    evidence: Cell,
+    /// One over the variance, less one over the prior.
+    precision: Cell,
+    /// The copies among the filters that it has followed.
+    epoch: u64,
+}
+
+impl Weight {
+    #[inline(always)]
+    fn variance(&self, prior: &Cell) -> Cell {
+        from_fn(|k| prior[k] / (1.0 + prior[k] * self.precision[k]))
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Group {
+    prior: Cell,
+    information: Cell,
+}
+
+const NEW_GROUP: Group = Group { prior: PRIOR, information: [0.0; FILTERS] };
+
+#[derive(Clone, Debug, Default)]
+pub struct Diagonal {
+    weights: Vec<Weight>,
+    groups: Vec<Group>,
+    epoch: u64,
+    /// Copies reach a weight when it is next used. One from before each of these epochs takes these
+    /// sources. A source is never a steadier filter, so fewer than 30 of them differ.
+    copies: Vec<(u64, [usize; FILTERS])>,
+}
+
+impl Diagonal {
+    /// The bytes that each feature takes.
+    pub const FEATURE_BYTES: usize = size_of::<Weight>();
+
+    /// One of the same shape that knows nothing.
+    pub fn blank(&self) -> Self {
+        let weights = vec![Weight::default(); self.weights.len()];
+        Self { weights, groups: vec![NEW_GROUP; self.groups.len()], ..Self::default() }
+    }
+
+    pub fn memory(&self) -> usize {
+        size_of::<Self>()
+            + self.weights.capacity() * size_of::<Weight>()
+            + self.groups.capacity() * size_of::<Group>()
+    }
+
+    /// Forget a feature, or add the next one.
+    #[inline]
+    pub fn reset(&mut self, feature: u32) {
+        let blank = Weight { epoch: self.epoch, ..Weight::default() };
+        match self.weights.get_mut(feature as usize) {
+            Some(weight) => *weight = blank,
+            None => self.weights.push(blank),
+        }
+    }
+
+    pub fn add_group(&mut self) {
+        self.groups.push(NEW_GROUP);
+    }
+
+    pub fn remove_group(&mut self, group: usize) {
+        self.groups.remove(group);
+    }
+
+    #[inline(always)]
+    fn weight(&self, feature: u32) -> Weight {
+        let mut weight = self.weights[feature as usize];
+        if weight.epoch < self.epoch {
+            if let Some((_, sources)) = self.copies.iter().find(|(end, _)| weight.epoch < *end) {
+                cells::copy(&mut weight.evidence, sources);
+                cells::copy(&mut weight.precision, sources);
+            }
+            weight.epoch = self.epoch;
+        }
+        weight
+    }
+
+    /// What these terms add to each filter's mean and variance. Those that it has never learnt
+    /// count only `with_new`, because a prediction does not know of them.
+    pub fn look(&self, terms: &[Term], with_new: bool) -> [Cell; 2] {
+        with_widest!(|_lanes| {
+            let [mut m, mut v] = [[0.0; FILTERS]; 2];
+            for &Term { feature, group, x } in terms {
+                let weight = self.weight(feature);
+                if !with_new && weight.precision[0] == 0.0 && weight.evidence[0] == 0.0 {
+                    continue;
+                }
+                let p = weight.variance(&self.groups[group as usize].prior);
+                for k in 0..FILTERS {
+                    m[k] += p[k] * x * weight.evidence[k];
+                    v[k] += p[k] * x * x;
+                }
+            }
+            [from_fn(|k| m[k].clamp(-LARGEST_SUM, LARGEST_SUM)), v]
+        })
+    }
+
+    /// Take the filters' step and gain. A group's terms must come together.
+    pub fn learn(&mut self, terms: &[Term], [step, gain]: &[Cell; 2], noise: f64, time: f64) {
+        let per_noise = 1.0 / noise.max(NEGLIGIBLE);
+        let drift = DRIFT.map(|drift| (drift * time).min(1.0));
+        with_widest!(|_lanes| for terms in terms.chunk_by(|a, b| a.group == b.group) {
+            let Group { prior, mut information } = self.groups[terms[0].group as usize];
+            let per_prior: Cell = from_fn(|k| 1.0 / prior[k]);
+            // How the prediction changes with the prior's logarithm.
+            let mut slope = [0.0; FILTERS];
+            for &Term { feature, x, .. } in terms {
+                let mut weight = self.weight(feature);
+                let p = weight.variance(&prior);
+                for k in 0..FILTERS {
+                    let (w, q) = (p[k] * weight.evidence[k], p[k] * x);
+                    slope[k] += w * q * per_prior[k];
+                    let variance = (p[k] - gain[k] * q * q).max(1e-12 * p[k]);
+                    let precision = 1.0 / (variance + drift[k] * (prior[k] - variance));
+                    weight.precision[k] = (precision - per_prior[k]).clamp(0.0, SAVED_LIMIT);
+                    weight.evidence[k] = tidied((w + step[k] * q) * precision);
+                }
+                self.weights[feature as usize] = weight;
+            }
+            // A Newton step up the likelihood, whose curvature is the sum of its squared slopes.
+            let prior = from_fn(|k| {
+                let score = (step[k] * slope[k] * per_noise).clamp(-3.0, 3.0);
+                information[k] = tidied(information[k] * (1.0 - FADING) + score * score);
+                let change = score / (information[k] + LEAST_INFORMATION);
+                let half = 0.5 * change.clamp(-LARGEST_STEP, LARGEST_STEP);
+                (prior[k] * (1.0 + half) / (1.0 - half)).clamp(PRIOR_RANGE[0], PRIOR_RANGE[1])
+            });
+            self.groups[terms[0].group as usize] = Group { prior, information };
+        })
+    }
+
+    /// Multiply every weight. The target's unit grows by half or more, so this is seldom done.
+    pub fn rescale(&mut self, factor: f64) {
+        for weight in &mut self.weights {
+            weight.evidence = weight.evidence.map(|evidence| tidied(evidence * factor));
+        }
+    }
+
+    pub fn copy(&mut self, sources: &[usize; FILTERS]) {
+        for group in &mut self.groups {
+            cells::copy(&mut group.prior, sources);
+            cells::copy(&mut group.information, sources);
+        }
+        self.epoch += 1;
+        self.copies.push((self.epoch, from_fn(|k| k)));
+        self.copies.iter_mut().for_each(|(_, earlier)| *earlier = sources.map(|k| earlier[k]));
+        self.copies.dedup_by(|later, earlier| {
+            earlier.0 = if later.1 == earlier.1 { later.0 } else { earlier.0 };
+            later.1 == earlier.1
+        });
+    }
+
+    pub fn save(&self, out: &mut Writer) -> Result<()> {
+        for group in &self.groups {
+            out.numbers([group.prior, group.information].as_flattened())?;
+        }
+        (0..self.weights.len() as u32).try_for_each(|feature| {
+            let weight = self.weight(feature);
+            out.numbers([weight.evidence, weight.precision].as_flattened())
+        })
+    }
+
+    pub fn restore(input: &mut Reader, features: usize, groups: usize) -> Result<Self> {
+        let mut diagonal = Self { groups: vec![NEW_GROUP; groups], ..Self::default() };
+        for group in &mut diagonal.groups {
+            input.numbers(&mut group.prior, PRIOR_RANGE[0]..=PRIOR_RANGE[1])?;
+            input.numbers(&mut group.information, 0.0..=SAVED_LIMIT)?;
+        }
+        ensure(u32::try_from(features).is_ok(), "it has too many features")?;
+        for _ in 0..features {
+            let mut weight = Weight::default();
+            input.numbers(&mut weight.evidence, -SAVED_LIMIT..=SAVED_LIMIT)?;
+            input.numbers(&mut weight.precision, 0.0..=SAVED_LIMIT)?;
+            diagonal.weights.push(weight);
+        }
+        Ok(diagonal)
+    }
+}
