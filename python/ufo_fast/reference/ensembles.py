@@ -106,10 +106,7 @@ class UFO(Ensemble):
         return [
             *(S3OGDExpert(domain, x, eta, prior, 2 * (eta * G) ** 2) for eta in self.rates),
             *(ONSExpert(domain, x, eta, prior, A) for eta in self.rates),
-            *(
-                SOGDExpert(domain, x, eta, prior, root=1.0, size=diameter(domain))
-                for eta in self.rates
-            ),
+            *(SOGDExpert(domain, x, eta, prior, root=1.0) for eta in self.rates),
         ]
 
 

@@ -116,15 +116,15 @@ class SOGDExpert(Expert):
 
     family = "convex"
     root: float  # sqrt(delta + Q), with delta = 1 in UFO
-    size: float  # D
+    size: float | None = None  # D, if it is not the domain's diameter
 
     def penalty(self, y: Array, x: Array, g: Array) -> float:
-        return (norm(self.rate * g) * self.size) ** 2
+        return (norm(self.rate * g) * (self.size or diameter(self.domain))) ** 2
 
     def move(self, x: Array, g: Array) -> None:
         self.root = math.hypot(self.root, norm(g))
         if self.root > 0:
-            step = self.size / 2 * (g / self.root)
+            step = (self.size or diameter(self.domain)) / 2 * (g / self.root)
             self.point = project(self.domain, self.point - step)
 
 

@@ -51,7 +51,7 @@ impl<'a> Record<'a> {
 }
 
 /// The saved bytes that are still unread.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Reader<'a>(&'a [u8]);
 
 impl<'a> Reader<'a> {

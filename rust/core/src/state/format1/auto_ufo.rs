@@ -76,6 +76,35 @@ impl Move {
     fn keeps_lengths(&self) -> bool {
         self.stretch.iter().all(|&stretch| stretch == 0.0 || (stretch - 1.0).abs() < 1e-9)
     }
+
+    /// How much longer the gradients that built this inverse are in the new units, or 0 if none did.
+    fn lengthening(&self, triangle: &[f64]) -> f64 {
+        let first_variance = (self.diameter / 4.0).powi(2);
+        let (mut old, mut new) = (0.0, 0.0);
+        for (i, stretch) in self.stretch.iter().enumerate() {
+            // A coordinate's variance shrinks as its squared gradients add up.
+            let squares = first_variance / triangle[size(i) + i].max(1e-100) - 1.0;
+            if squares > 1e-9 {
+                old += squares;
+                new += squares * stretch * stretch;
+            }
+        }
+        if old > 0.0 { (new / old).sqrt() } else { 0.0 }
+    }
+}
+
+/// The inverse of the highest rate, from a reader that is at the number of rates.
+fn first_inverse(mut input: Reader, dim: usize) -> Result<Vec<f64>> {
+    let (rates, _highest) = rates(&mut input)?;
+    numbers(&mut input, rates * (3 + 2 * dim))?;
+    numbers(&mut input, size(dim))
+}
+
+/// The number of rates, and the highest.
+fn rates(input: &mut Reader) -> Result<(usize, f64)> {
+    let (count, highest) = input.take()?;
+    ensure((1..=24).contains(&count), "the number of rates is out of range")?;
+    Ok((count, highest))
 }
 
 fn numbers(input: &mut Reader, count: usize) -> Result<Vec<f64>> {
@@ -108,14 +137,20 @@ pub fn upgrade(
     }
     // A lull was shallower than it now has to be, so none is carried over.
     let ([rounds, _breaches, _lull], [bound, level, _, _]): ([u64; 3], [f64; 4]) = input.take()?;
-    let (bound, level) = if moved.keeps_lengths() { (bound, level) } else { (0.0, 0.0) };
+    let factor = if moved.keeps_lengths() {
+        1.0
+    } else if has_newton {
+        moved.lengthening(&first_inverse(input.clone(), dim)?)
+    } else {
+        0.0 // G is found afresh.
+    };
+    let [bound, level] = [bound, level].map(|length| (length * factor).clamp(0.0, 1e300));
     out.put(&([rounds, 0], [bound; 3], [level, 0.0, 0.0]))?;
     if !matches!(domain, Domain::Ball { .. }) {
         out.numbers(&moved.in_ball(domain, &point))?;
     }
 
-    let (rates, highest): (usize, f64) = input.take()?;
-    ensure((1..=24).contains(&rates), "the number of rates is out of range")?;
+    let (rates, highest) = rates(input)?;
     out.put(&(rates, highest))?;
     let weights_and_points = |points, input: &mut Reader, out: &mut Writer| {
         out.numbers(&numbers(input, rates)?)?;
