@@ -87,6 +87,28 @@ def test_ctrl_c_beside_an_update_leaves_partial_at_the_learners_round(update_was
     assert partial.actions.tolist() == [[0], [3]][: 1 + update_was_made]
 
 
+@pytest.mark.parametrize("update_was_made", [False, True])
+@pytest.mark.parametrize("call", [3, 9, 10])
+def test_ctrl_c_beside_a_late_update_neither_loses_nor_repeats_it(call, update_was_made):
+    class Interrupted(uf.SOGD):
+        calls = 0
+
+        def update(self, gradient, *, at):
+            self.calls += 1
+            if self.calls != call or update_was_made:
+                super().update(gradient, at=at)
+            if self.calls == call:
+                raise KeyboardInterrupt
+
+    learner, gradients = Interrupted(uf.Ball(1)), np.arange(1.0, 11)[:, None]
+    with pytest.raises(KeyboardInterrupt) as failure:
+        learner.run(uf.losses.Linear(gradients), delay=2)
+    partial = failure.value.partial
+    assert learner.rounds == partial.rounds == min(call + 2, 10)
+    regret = partial.total_loss + gradients[: partial.rounds].sum()
+    assert learner.regret_bound() == pytest.approx(regret)
+
+
 def test_what_is_not_a_learner_is_refused():
     with pytest.raises(TypeError, match="learner must have predict, update; got str"):
         uf.play("UFO", DistanceTo(1))

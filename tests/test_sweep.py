@@ -199,6 +199,14 @@ def test_a_stream_need_not_repeat_itself():
     assert row["regret"][-1] == pytest.approx(row["total_loss"] - best.total_loss)
 
 
+def test_a_generator_that_the_learners_function_used_up_is_an_error():
+    def tuned(domain, chunks):
+        return uf.OGD(domain, lipschitz=max(chunk.lipschitz(domain) for chunk in chunks))
+
+    (row,) = uf.sweep({"tuned": tuned}, {"stream": stream}, [0])
+    assert "used up" in row["error"] and row["total_loss"] is None
+
+
 def test_a_list_of_chunks_gives_the_curve_of_the_whole():
     domain, losses = regression(0)
     chunks = [losses[:60], uf.losses.Linear([]), losses[60:]]

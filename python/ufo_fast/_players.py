@@ -112,6 +112,8 @@ class PythonSeat:
             )
         self.late: deque[LateGradient] = deque()
         self.earlier_rounds = getattr(learner, "rounds", None)
+        # The last late gradient to be handed over, and the learner's `rounds` before it.
+        self.arriving: tuple[LateGradient | None, object] = None, None
 
     def as_point(self, action: Any) -> Array | None:
         """None for an action of some other type, which only the user's own losses can read."""
@@ -166,19 +168,25 @@ class PythonSeat:
             raise refusals[0]
 
     def deliver_oldest(self) -> None:
+        self.arriving = self.late[0], getattr(self.learner, "rounds", None)
         row, gradient, action, modulus = self.late.popleft()
         known = {"at": action, "strong_convexity": modulus}
         try:
             self.learner.update(gradient, **{name: known[name] for name in self.keywords})
         except Exception as error:
+            self.arriving = None, None
             prefix_row(error, row)
             name_row(error, row)
             raise
 
     def settle(self) -> None:
-        """Count a round whose gradient was taken just as Ctrl-C came."""
+        """Count a round whose gradient was taken just as Ctrl-C came, and lose no late one."""
         if self.delay:
             taken = bool(self.late) and self.late[-1].row == self.recorder.rounds
+            late, rounds_before = self.arriving
+            missed = isinstance(rounds_before, int) and self.learner.rounds == rounds_before
+            if late and missed and not (self.late and self.late[0] is late):
+                self.late.appendleft(late)
         else:
             counts = isinstance(self.earlier_rounds, int)
             taken = counts and self.learner.rounds - self.earlier_rounds > self.recorder.rounds

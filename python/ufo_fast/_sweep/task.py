@@ -38,6 +38,10 @@ MakeLearner = Callable[[Any, Any], Any]
 
 CURVE_POINTS = 1000
 STREAM_BLOCK = 1000
+USED_UP = (
+    "the problem's losses gave no rounds; a generator is used up if the learner's function reads "
+    "it, or if several tasks share it"
+)
 MEASURES = (
     *("total_loss", "regret", "seconds", "error", "rounds", "every"),
     *("ends", "losses", "certificate"),
@@ -113,6 +117,8 @@ class Task:
             game = Game(learner if is_ours else Watched(learner), every, certificate=certificate)
             began = time.perf_counter()
             trace = game.play(tap.passing(losses))
+            if is_stream(losses) and not trace.rounds:
+                raise ValueError(USED_UP)
             outcome.row.update(
                 seconds=time.perf_counter() - began - tap.seconds,
                 total_loss=trace.total_loss,
