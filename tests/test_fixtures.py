@@ -94,8 +94,9 @@ def test_a_migrated_auto_ufo_goes_on_learning(path):
     domain = learner.domain
     unit = np.ptp([domain.lower, domain.upper], axis=0) if isinstance(domain, uf.Box) else 1.0
     unit = np.where(unit > 0, unit, 1.0)
+    scale = unit.max() / unit  # Along the widest side, gradients stay as long as they were.
     for noise in rng.normal(0, 0.05, (3000, 3)):
-        learner.update(((learner.predict() - domain.center) / unit + noise) / unit)
+        learner.update(((learner.predict() - domain.center) / unit + noise) * scale)
     assert np.abs((learner.predict() - domain.center) / unit).max() < 0.1
     assert uf.from_bytes(learner.to_bytes()).to_bytes() == learner.to_bytes()
 
