@@ -413,3 +413,11 @@ def test_the_example_explains_a_rent(capsys):
     runpy.run_path(str(path))["main"](path.with_suffix(".csv"))
     rent = float(capsys.readouterr().out.split("A rent of ")[1].split()[0])
     assert rent == pytest.approx(1240, abs=30)  # The file was drawn from a line that gives this.
+
+
+def test_a_wild_early_value_in_a_seldom_seen_column_is_forgotten():
+    x = np.random.default_rng(0).normal(size=3000)
+    rows = [{"x": 1e9 if t == 33 else x[t]} if t % 3 == 0 and t > 20 else {} for t in range(3000)]
+    model = uf.Regressor()
+    model.run(rows, [3 * x[t] * bool(row) for t, row in enumerate(rows)])
+    assert model.predict({"x": 1}) - model.predict({"x": 0}) == pytest.approx(3, abs=0.3)

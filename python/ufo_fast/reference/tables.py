@@ -41,7 +41,7 @@ class Source:
         return min(max(deviation, -FARTHEST), FARTHEST) / 2
 
     def take(self, value: float) -> None:
-        limit, share = FARTHEST * self.spread or math.inf, 1 / min(self.rows, MOMENT_ROWS)
+        limit, share = FARTHEST * self.spread or math.inf, max(4 / (self.rows + 3), 1 / MOMENT_ROWS)
         deviation = min(max(value - self.mean, -limit), limit)
         self.mean += deviation * share
         if abs(deviation) * 1e3 > self.spread:

@@ -146,12 +146,19 @@ impl Model {
         }
         self.check_target(y)?;
         check::nonnegative("weight", weight)?;
-        self.learn(x, y, weight, delay)
+        self.learn(x, y, weight, delay, false)
     }
 
-    /// Learn a checked row.
+    /// Learn a checked row, which `was_predicted` if this thread's last call did that.
     #[inline]
-    pub(super) fn learn(&mut self, x: Input, y: Target, weight: f64, delay: u64) -> Result<()> {
+    pub(super) fn learn(
+        &mut self,
+        x: Input,
+        y: Target,
+        weight: f64,
+        delay: u64,
+        was_predicted: bool,
+    ) -> Result<()> {
         if weight == 0.0 {
             return Ok(());
         }
@@ -166,7 +173,9 @@ impl Model {
                 linear.learn(x, &[], y, weight, delay).into()
             }
             (Input::Named(row), Some(schema), Engine::Linear(linear)) => schema
-                .learn(linear, row, |linear, x, terms| linear.learn(x, terms, y, weight, delay))?
+                .learn(linear, row, was_predicted, |linear, x, terms| {
+                    linear.learn(x, terms, y, weight, delay)
+                })?
                 .into(),
             _ => return Err(self.wrong_input()),
         };

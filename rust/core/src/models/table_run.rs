@@ -243,7 +243,12 @@ impl Model {
             }
             if run.waiting > run.delay || !predicts {
                 let (x, t, y, weight) = run.next_to_learn();
-                self.learn(x.get(t, run.dim, &mut row), y, weight, run.delay as u64)
+                let was_predicted = predicts && run.waiting == 0;
+                let x = match x {
+                    Inputs::Named(_) if was_predicted => Input::Named(&row),
+                    _ => x.get(t, run.dim, &mut row),
+                };
+                self.learn(x, y, weight, run.delay as u64, was_predicted)
                     .map_err(|error| error.at_row(t as u64))?;
             }
             if !go_on() {

@@ -33,6 +33,15 @@ pub struct Term {
     pub x: f64,
 }
 
+/// What a row's terms add to each filter's prediction.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Sums {
+    pub mean: Cell,
+    pub variance: Cell,
+    /// Without the terms that are new, of which a prediction does not know.
+    pub known_variance: Cell,
+}
+
 #[derive(Clone, Copy, Debug, Default)]
 struct Weight {
     /// The mean over the variance.
@@ -60,6 +69,8 @@ const NEW_GROUP: Group = Group { prior: PRIOR, information: [0.0; FILTERS] };
 
 #[derive(Clone, Debug, Default)]
 pub struct Diagonal {
+    /// Workspace: those of the row that is being learnt.
+    pub sums: Sums,
     weights: Vec<Weight>,
     groups: Vec<Group>,
     epoch: u64,
@@ -115,23 +126,21 @@ impl Diagonal {
         weight
     }
 
-    /// What these terms add to each filter's mean and variance. Those that it has never learnt
-    /// count only `with_new`, because a prediction does not know of them.
-    pub fn look(&self, terms: &[Term], with_new: bool) -> [Cell; 2] {
+    /// What these terms add to each filter's prediction.
+    pub fn look(&self, terms: &[Term]) -> Sums {
         with_widest!(|_lanes| {
-            let [mut m, mut v] = [[0.0; FILTERS]; 2];
+            let mut sums = Sums::default();
             for &Term { feature, group, x } in terms {
                 let weight = self.weight(feature);
-                if !with_new && weight.precision[0] == 0.0 && weight.evidence[0] == 0.0 {
-                    continue;
-                }
                 let p = weight.variance(&self.groups[group as usize].prior);
-                for k in 0..FILTERS {
-                    m[k] += p[k] * x * weight.evidence[k];
-                    v[k] += p[k] * x * x;
+                let known = f64::from(weight.evidence[0] != 0.0);
+                for (k, p) in p.into_iter().enumerate() {
+                    sums.mean[k] += p * x * weight.evidence[k];
+                    sums.variance[k] += p * x * x;
+                    sums.known_variance[k] += p * x * x * known;
                 }
             }
-            [from_fn(|k| m[k].clamp(-LARGEST_SUM, LARGEST_SUM)), v]
+            Sums { mean: from_fn(|k| sums.mean[k].clamp(-LARGEST_SUM, LARGEST_SUM)), ..sums }
         })
     }
 

@@ -167,6 +167,7 @@ impl Linear {
             self.count_unjudged(x, terms, y, weight);
             self.start_at(x, y);
         }
+        self.outputs.iter_mut().for_each(|output| output.take_terms(terms));
         let fenced = self.row_weights.rows >= UNFENCED_ROWS;
         let (tame, mut wild) = (&mut self.row[1..=x.len()], false);
         tame.copy_from_slice(x);
@@ -194,7 +195,7 @@ impl Linear {
             self.count_unjudged(x, terms, y, weight);
         }
         for (i, output) in self.outputs.iter_mut().enumerate() {
-            output.judge(&self.columns, &self.row[1..], terms, outcome_of(i), delay);
+            output.judge(&self.columns, &self.row[1..], outcome_of(i), delay);
         }
         if !is_first && !wild {
             self.count_loss(y, weight);
@@ -240,7 +241,7 @@ impl Linear {
     /// Take in a regressor's target, unless it is wild. Says whether its error is a record.
     #[inline(always)]
     fn take_target(&mut self, x: &[f64], terms: &[Term], y: f64) -> Option<bool> {
-        let middle = self.outputs[self.outputs.len() / 2].predict(&self.columns, x, terms);
+        let middle = self.outputs[self.outputs.len() / 2].predict_taken(&self.columns, x);
         let (error, rows) = ((y - self.target.in_user_units(middle)).abs(), self.row_weights.rows);
         if rows >= UNFENCED_ROWS && self.target.is_wild(error) {
             // A wild target may be a rare event. Every column that first varies takes note of it.
@@ -254,7 +255,10 @@ impl Linear {
         if let Some(factor) =
             self.target.take(y, error, rows.saturating_add(1), self.block_rows == 0)
         {
-            self.outputs.iter_mut().for_each(|output| output.rescale_target(factor));
+            for output in &mut self.outputs {
+                output.rescale_target(factor);
+                output.take_terms(terms);
+            }
         }
         Some(is_record)
     }

@@ -4,7 +4,7 @@ use std::array::from_fn;
 use std::iter::once;
 
 use super::column::{Column, REACH};
-use super::diagonal::{Diagonal, Term};
+use super::diagonal::{Diagonal, Sums, Term};
 use super::filters::Filters;
 use super::objective::{Objective, Outcome};
 use super::offsets::{Autoregression, Tail, within};
@@ -54,12 +54,12 @@ fn own_predictions(
     noise: f64,
     columns: &[Column],
     x: &[f64],
-    diagonal: Option<[Cell; 2]>,
+    diagonal: Option<&Sums>,
 ) -> Cell {
     with_widest!(|lanes| {
         let (mut own, spread) = (line[W], spread(filters, diagonal));
-        if let Some([sums, _]) = &diagonal {
-            add_products(lanes, &mut own, sums, &[1.0; FILTERS]);
+        if let Some(sums) = diagonal {
+            add_products(lanes, &mut own, &sums.mean, &[1.0; FILTERS]);
         }
         for (j, ((column, &value), w)) in (1..).zip(columns.iter().zip(x).zip(&line[W + 1..])) {
             let z = column.standard(value);
@@ -83,8 +83,10 @@ fn own_predictions(
 
 /// What tones a logit down. Rows differ much in the variance of their terms, so each brings its own.
 #[inline(always)]
-fn spread(filters: &Filters, diagonal: Option<[Cell; 2]>) -> Cell {
-    diagonal.map_or(filters.spread, |[_, v]| from_fn(|k| filters.spread[k] + TERM_DAMPING * v[k]))
+fn spread(filters: &Filters, diagonal: Option<&Sums>) -> Cell {
+    diagonal.map_or(filters.spread, |sums| {
+        from_fn(|k| filters.spread[k] + TERM_DAMPING * sums.known_variance[k])
+    })
 }
 
 #[inline(always)]
@@ -166,8 +168,16 @@ impl Output {
     }
 
     #[inline(always)]
-    fn look(&self, terms: &[Term]) -> Option<[Cell; 2]> {
-        self.diagonal.as_ref().map(|diagonal| diagonal.look(terms, false))
+    fn look(&self, terms: &[Term]) -> Option<Sums> {
+        self.diagonal.as_ref().map(|diagonal| diagonal.look(terms))
+    }
+
+    /// Sum the terms of the row that is about to be learnt.
+    #[inline(always)]
+    pub fn take_terms(&mut self, terms: &[Term]) {
+        if let Some(diagonal) = &mut self.diagonal {
+            diagonal.sums = diagonal.look(terms);
+        }
     }
 
     fn lines(&mut self) -> impl Iterator<Item = &mut Vec<Cell>> {
@@ -177,7 +187,17 @@ impl Output {
     /// The mean, the quantile or the logit, in the target's unit.
     #[inline]
     pub fn predict(&self, columns: &[Column], x: &[f64], terms: &[Term]) -> f64 {
-        let sums = self.look(terms);
+        self.predict_with(columns, x, self.look(terms).as_ref())
+    }
+
+    /// As [`predict`](Self::predict), with the terms that it has taken.
+    #[inline]
+    pub fn predict_taken(&self, columns: &[Column], x: &[f64]) -> f64 {
+        self.predict_with(columns, x, self.diagonal.as_ref().map(|diagonal| &diagonal.sums))
+    }
+
+    #[inline]
+    fn predict_with(&self, columns: &[Column], x: &[f64], sums: Option<&Sums>) -> f64 {
         let own = own_predictions(&self.filters, [&self.line; 2], self.noise, columns, x, sums);
         self.mixer.mix(&with_offsets(own, &self.line))
     }
@@ -207,14 +227,13 @@ impl Output {
 
     /// What a term adds to a prediction, and its standard error.
     pub fn term_estimate(&self, term: Term) -> [f64; 2] {
-        let sums = self.diagonal.as_ref().map(|diagonal| diagonal.look(&[term], true));
-        sums.map_or([0.0; 2], |[m, v]| self.estimate(m, v))
+        self.look(&[term]).map_or([0.0; 2], |sums| self.estimate(sums.mean, sums.variance))
     }
 
     /// What each column adds to a prediction, from its typical to its given standardised value,
     /// and then what each term adds.
     pub fn parts(&self, columns: impl Iterator<Item = [f64; 2]>, terms: &[Term]) -> Vec<f64> {
-        let spread = spread(&self.filters, self.look(terms));
+        let spread = spread(&self.filters, self.look(terms).as_ref());
         let dense = (1..).zip(columns).map(|(j, [typical, z])| {
             let w = &self.line[W + j];
             let z = if z.abs() <= REACH {
@@ -224,24 +243,17 @@ impl Output {
             };
             from_fn(|k| w[k] * (z[k] - typical))
         });
-        let diagonal = terms.iter().filter_map(|&term| self.look(&[term])).map(|[m, _]| m);
+        let diagonal = terms.iter().filter_map(|&term| self.look(&[term])).map(|sums| sums.mean);
         dense.chain(diagonal).map(|m| self.mixed(m, &spread)).collect()
     }
 
     /// Teach the mixer and the offsets, from what each filter served for this row `delay` rows ago.
     #[inline]
-    pub fn judge(
-        &mut self,
-        columns: &[Column],
-        x: &[f64],
-        terms: &[Term],
-        outcome: Outcome,
-        delay: u64,
-    ) {
+    pub fn judge(&mut self, columns: &[Column], x: &[f64], outcome: Outcome, delay: u64) {
         let (objective, Outcome { y, weight, .. }) = (self.filters.objective, outcome);
-        let sums = self.look(terms);
+        let sums = self.diagonal.as_ref().map(|diagonal| &diagonal.sums);
         let Some(line) = self.history.advance(&self.line, delay) else {
-            self.served = self.predict(columns, x, terms);
+            self.served = self.predict_taken(columns, x);
             return;
         };
         let own = own_predictions(&self.filters, [line, &self.line], self.noise, columns, x, sums);
@@ -281,7 +293,7 @@ impl Output {
             Objective::Quantile(level) => self.tail.ratio(level),
             _ => 1.0,
         };
-        let mut update = self.diagonal.as_ref().map(|diagonal| diagonal.look(terms, true));
+        let mut update = self.diagonal.as_ref().map(|it| [it.sums.mean, it.sums.variance]);
         let errors =
             self.filters.learn(&mut self.line[W..], row, update.as_mut(), outcome, time, tail);
         if let (Some(diagonal), Some(update)) = (&mut self.diagonal, &update) {

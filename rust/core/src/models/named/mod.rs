@@ -224,17 +224,22 @@ impl Schema {
     }
 
     /// Take in a checked row's names and levels, and let `learn` have it encoded.
+    /// If it `was_predicted` by this thread's last call, the workspace still holds it.
     pub fn learn<T>(
         &mut self,
         linear: &mut Linear,
         row: &Row,
+        was_predicted: bool,
         learn: impl FnOnce(&mut Linear, &[f64], &[Term]) -> T,
     ) -> Result<T> {
         ENCODED.with_borrow_mut(|encoded| {
-            self.resolve(row, &mut encoded.columns)?;
+            if !was_predicted {
+                self.resolve(row, &mut encoded.columns)?;
+            }
             self.now = self.now.saturating_add(1);
-            self.admit_columns(linear, row, &mut encoded.columns)?;
-            self.encode(linear, row, encoded);
+            if self.admit_columns(linear, row, &mut encoded.columns)? || !was_predicted {
+                self.encode(linear, row, encoded);
+            }
             self.admit_terms(linear, row, encoded);
             encoded.terms.sort_by_key(|term| term.group);
             Ok(learn(linear, &encoded.x, &encoded.terms))
@@ -256,17 +261,20 @@ impl Schema {
         Some(id)
     }
 
+    /// Returns whether the columns may have changed.
     fn admit_columns(
         &mut self,
         linear: &mut Linear,
         row: &Row,
         columns: &mut [Option<u32>],
-    ) -> Result<()> {
+    ) -> Result<bool> {
+        let mut has_new = false;
         columns.iter().flatten().for_each(|&column| self.features.touch(column, self.now));
         let (mut promoted, mut counts) =
             (Vec::new(), [self.regular.len() - linear.dim(), linear.dim()]);
         for (&(name, value), column) in row.cells().iter().zip(columns) {
             if column.is_none() && !value.is_unknown() {
+                has_new = true;
                 let kind = self.settings.kind_of(name, value);
                 let source = Source::new(kind, self.now - 1, value.number().unwrap_or(0.0));
                 *column = self.add(linear, Role::Column, name, Some(source));
@@ -284,9 +292,9 @@ impl Schema {
             }
         }
         if !promoted.is_empty() || self.now.is_multiple_of(REVIEW_ROWS) {
-            self.review(linear, &promoted)?;
+            return self.review(linear, &promoted).map(|()| true);
         }
-        Ok(())
+        Ok(has_new)
     }
 
     /// Make these columns regular, and no longer those that have become rare.

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::models::linear::LARGEST;
 
 /// Rows in the running mean and spread.
-const MOMENT_ROWS: u64 = 4096;
+const MOMENT_ROWS: f64 = 4096.0;
 /// A value counts as at most this many spreads from the mean.
 const FARTHEST: f64 = 8.0;
 /// A column that comes late is taken to have missed up to this many rows.
@@ -61,7 +61,8 @@ impl Source {
     pub fn take(&mut self, value: f64, rows: u64) {
         let limit = if self.spread > 0.0 { FARTHEST * self.spread } else { f64::MAX };
         let deviation = (value - self.mean).clamp(-limit, limit);
-        let share = 1.0 / rows.clamp(1, MOMENT_ROWS) as f64;
+        // A row fades with the fourth power of the age, so a wild early value is soon forgotten.
+        let share = (4.0 / (rows as f64 + 3.0)).clamp(1.0 / MOMENT_ROWS, 1.0);
         self.mean = (self.mean + deviation * share).clamp(-LARGEST, LARGEST);
         // A column at rest keeps its spread, which would otherwise fade to nothing.
         if deviation.abs() * 1e3 > self.spread.max(1e-290) {

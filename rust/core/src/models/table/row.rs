@@ -32,7 +32,9 @@ impl<'a> Value<'a> {
             Self::Unknown => true,
             Self::Number(number) => number.is_nan(),
             Self::Integer(_) => false,
-            Self::Text(text) | Self::Level(text) => text.trim_start().is_empty(),
+            Self::Text(text) | Self::Level(text) => {
+                text.bytes().all(|byte| byte.is_ascii_whitespace())
+            }
         }
     }
 
@@ -52,7 +54,10 @@ impl<'a> Value<'a> {
             Self::Unknown => "".into(),
             Self::Number(number) if number.fract() == 0.0 => format!("{:.0}", number + 0.0).into(),
             Self::Number(number) => format!("{number:?}").into(),
-            Self::Integer(integer) => integer.to_string().into(),
+            Self::Integer(integer) => match i64::try_from(integer) {
+                Ok(narrow) => narrow.to_string().into(), // It prints several times as fast.
+                Err(_) => integer.to_string().into(),
+            },
             Self::Text(text) | Self::Level(text) => text.into(),
         }
     }
