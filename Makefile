@@ -36,6 +36,8 @@ bench: .venv/bench.group build
 	$(RUN) benchmarks/raw_tables.py speed
 	$(RUN) benchmarks/sparse_speed.py
 	$(RUN) benchmarks/sweep_threads.py
+	$(RUN) benchmarks/fleet_speed.py
+	$(RUN) benchmarks/service_speed.py
 	$(RUN) benchmarks/analysis_cost.py
 
 accuracy: .venv/bench.group build
@@ -52,6 +54,8 @@ soak: .venv/bench.group build
 	$(RUN) benchmarks/soak.py
 	$(RUN) benchmarks/soak_models.py
 	$(RUN) benchmarks/raw_tables.py new_ids
+	$(RUN) benchmarks/soak_fleet.py
+	$(RUN) benchmarks/soak_service.py
 	$(RUN) benchmarks/long_run.py
 	$(RUN) tests/fuzzing.py --seconds 600
 

@@ -143,6 +143,16 @@ def table_models():
     yield "Classifier-classes", uf.Classifier(DIM, classes=["low"]), updates[:300], updates[300:]
 
 
+def fleets():
+    """An update is a key and a gradient. The last key comes only after the save."""
+    keys, (past, future) = [7, "7", -(2**100), "température", 0], gradients()
+    past = [[key, *update] for key, update in zip(cycle(keys[:-1]), past)]
+    future = [[key, *update] for key, update in zip(cycle(keys), future)]
+    template = uf.SOGD(make_domain("box", DIM))
+    template.update(past[0][1])
+    yield "Fleet", uf.Fleet(template), past, future
+
+
 def adapters():
     from ufo_fast import river, sklearn
 
@@ -195,6 +205,7 @@ def other_pickles():
 
 CASES = {
     ".ufo": [
+        fleets,
         learners,
         learners_with_options,
         models,

@@ -121,8 +121,9 @@ def accepts(data, rng):
         subject = uf.from_bytes(data)
     except ValueError:
         return False
-    with suppress(OverflowError):
-        (play_learner if isinstance(subject, uf.Learner) else play_model)(subject, rng)
+    for each in [subject[key] for key in subject] if isinstance(subject, uf.Fleet) else [subject]:
+        with suppress(OverflowError):
+            (play_learner if isinstance(each, uf.Learner) else play_model)(each, rng)
     assert repr(subject).startswith(type(subject).__name__) and subject.to_bytes()
     return True
 

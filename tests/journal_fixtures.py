@@ -25,9 +25,20 @@ def gradient(t):
     return None, [np.sin(t), np.cos(3 * t)]
 
 
+def dense_row(t):
+    return [np.sin(t), t % 3], 2.5 * t
+
+
+def named_row(t):
+    return {"size": None if t % 4 == 0 else t / 7, "town": "é😀"[t % 2]}, ["yes", "no", 7][t % 3]
+
+
 # A name, and then: what starts it, its keys, and a function from t to a row and its feedback.
 CASES = {
     "SOGD": (lambda: uf.SOGD(uf.Ball(2)), [None], gradient),
+    "Fleet": (lambda: uf.Fleet(uf.SOGD(uf.Ball(2))), [7, "7", "é"], gradient),
+    "Regressor": (lambda: uf.Regressor(2, quantile=[0.1, 0.9]), [None], dense_row),
+    "Classifier": (lambda: uf.Fleet(uf.Classifier(classes="auto")), ["a", "b"], named_row),
 }
 
 

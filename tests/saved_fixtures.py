@@ -92,6 +92,9 @@ def serve_and_learn(subject, x, *target):
     elif isinstance(subject, uf.Model):
         served = np.asarray(getattr(subject, "predict_proba", subject.predict)(x)).tolist()
         subject.update(x, *target)
+    elif isinstance(subject, uf.Fleet):
+        served = subject.predict(x).tolist()
+        subject.update(x, *target)
     elif hasattr(subject, "learn_one"):
         row, is_classifier = (
             dict(zip(COLUMNS, x, strict=True)),

@@ -10,6 +10,7 @@ from contextlib import closing
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 
 import journal_fixtures
@@ -88,6 +89,73 @@ def test_a_model_learns_each_row_with_its_true_delay(name, path):
         assert reopened.model.to_bytes() == twin.to_bytes()
 
 
+def test_a_fleet_counts_each_keys_own_delay(path):
+    twin, X, rounds = uf.Fleet(uf.Regressor(3)), make_gradients(60, 3), {}
+    keys = [["b", 7, "7", "a"][t % 4] for t in range(60)]
+    twin.update("a", X[0], 1)
+    twin.update("idle", X[0], 1)
+    with uf.Journal(path, twin) as journal:
+        for t in shuffled_events(60):
+            now = twin[keys[t]].rounds if keys[t] in twin else 0
+            if t not in rounds:
+                rounds[t] = now
+                assert journal.predict(X[t], id=t, key=keys[t]) == twin.predict(keys[t], X[t])
+            else:
+                assert journal.label(t, X[t, 0])
+                twin.update(keys[t], X[t], X[t, 0], delay=now - rounds[t])
+        journal.predict(X[0], id="waits", key="unknown")
+        with pytest.raises(ValueError, match="finite"):
+            journal.label("waits", np.nan)
+        with pytest.raises(ValueError, match="another row or key"):
+            journal.predict(X[0], id=0, key="a")
+        with pytest.raises(TypeError, match="key must be"):
+            journal.predict(X[0])
+        with after_a_crash(journal) as reopened:
+            assert state(reopened) == state(journal) == (twin.to_bytes(), 1, 60, 0)
+
+
+def test_named_rows_and_text_labels_are_logged_and_replayed(path):
+    twin = uf.Classifier(classes="auto", categorical=["id"])
+    forms = [dict, pd.Series, lambda row: pd.DataFrame([row]), lambda row: pl.DataFrame([row])]
+    with uf.Journal(path, twin) as journal:
+        for t in range(24):
+            row = {
+                "named": [0.1 * t, np.nan][t % 5 == 0],
+                "a'\"": "é😀"[t % 2],
+                "id": 2**53 + t % 2,
+            }
+            given, label = forms[t % 4](row), ["yes", 7, "7"][t % 3]
+            assert journal.predict(given, id=t) == twin.predict(row)
+            again = dict(reversed(row.items()))
+            assert np.array_equal(journal.predict_proba(again, id=t), twin.predict_proba(row))
+            assert journal.label(t, label)
+            twin.update(row, label)
+        with after_a_crash(journal) as reopened:
+            assert reopened.model.to_bytes() == journal.model.to_bytes() == twin.to_bytes()
+
+
+def test_a_frames_categories_stay_categories(path):
+    twin = uf.Regressor()
+    with uf.Journal(path, twin) as journal:
+        for t, level in enumerate([3, 5, "10", 3]):
+            frame = pd.DataFrame({"shop": pd.Categorical([level]), "size": [t]})
+            journal.predict(frame, id=t)
+            journal.label(t, t)
+            twin.update(frame, t)
+        with after_a_crash(journal) as reopened:
+            assert reopened.model.to_bytes() == twin.to_bytes()
+
+
+def test_a_custom_domain_must_be_given_again(path):
+    twin = uf.SOGD(uf.CustomDomain(lambda x: np.clip(x, -0.5, 0.5), 1, radius=1))
+    for _ in range(2):
+        with uf.Journal(path, uf.Fleet(twin)) as journal:
+            journal.update([1.0], key="a")
+            assert journal.model.predict("a") == journal.predict(key="a") == -0.5
+    with pytest.raises(ValueError, match="domain"):
+        uf.Journal(path)
+
+
 def test_an_id_keeps_its_answer_and_is_learnt_once(path):
     with uf.Journal(path, uf.Classifier(1)) as journal:
         journal.update([1], True)
@@ -160,9 +228,9 @@ REFUSED = {
     "single row": lambda journal: journal.predict([[1, 2]] * 2, id="new"),
     "needs a row": lambda journal: journal.predict(id="new"),
     "only a fleet": lambda journal: journal.predict([1, 2], id="new", key="a"),
-    "whole number, got 1.5": lambda journal: journal.predict([1, 2], id=1.5),
-    "whole number, got True": lambda journal: journal.predict([1, 2], id=True),
-    "1000 characters": lambda journal: journal.predict([1, 2], id="a" * 1001),
+    "whole number.*got 1.5": lambda journal: journal.predict([1, 2], id=1.5),
+    "whole number.*got True": lambda journal: journal.predict([1, 2], id=True),
+    "1000 bytes": lambda journal: journal.predict([1, 2], id="a" * 1001),
     "Unicode": lambda journal: journal.predict([1, 2], id="\ud800"),
     "classifier": lambda journal: journal.predict_proba([1, 2]),
     "one process": pickle.dumps,
@@ -392,5 +460,8 @@ def test_a_journal_of_any_release_opens_whole_and_goes_on(file, tmp_path):
     journal_fixtures.check(file, tmp_path)
 
 
-def test_every_case_has_a_fixture():
-    assert {file.stem for file in FIXTURES.glob("journal-*/*.db")} >= set(journal_fixtures.CASES)
+@pytest.mark.parametrize("name", journal_fixtures.CASES)
+def test_a_fixture_written_today_passes_that_check(name, tmp_path):
+    (folder := tmp_path / "fixtures").mkdir()
+    journal_fixtures.write(folder / "new.db", *journal_fixtures.CASES[name])
+    journal_fixtures.check(folder / "new.db", tmp_path)

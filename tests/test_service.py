@@ -12,10 +12,11 @@ import pytest
 from fastapi.testclient import TestClient
 from prometheus_client.parser import text_string_to_metric_families
 
+import soak_service
 import ufo_fast as uf
 from servers import PATIENCE, Client, service_command, serving
 from ufo_fast.service import create_app
-from ufo_fast.service.__main__ import allowed_hosts, parse_options
+from ufo_fast.service.__main__ import allowed_hosts, open_journal, parse_options
 
 JSON = {"content-type": "application/json"}
 
@@ -51,6 +52,29 @@ def test_a_model_predicts_and_learns_each_label_once(serve):
     assert client.get("/health").json() == {"status": "ok", "pending": 0}
 
 
+def test_a_new_journal_takes_raw_rows(tmp_path):
+    with open_journal(tmp_path / "live.db", None, 10) as journal:
+        client, twin = TestClient(create_app(journal), "http://localhost"), uf.Regressor()
+        for t, row in enumerate([{"town": "Leeds", "items": 3}, {"items": None, "');--": True}]):
+            assert client.post("/predict", json={"id": t, "row": row}).is_success
+            assert client.post("/label", json={"id": t, "y": 4}).json() == {"learnt": True}
+            twin.update(row, 4)
+        for items in "three", [3]:
+            answer = client.post("/predict", json={"id": 2, "row": {"items": items}})
+            assert (answer.status_code, "items" in answer.json()["detail"]) == (422, True)
+        assert (journal.model.to_bytes(), journal.pending) == (twin.to_bytes(), 0)
+
+
+def test_probabilities_come_with_their_classes(serve):
+    _, client = serve(uf.Classifier(classes=["no", "yes"]))
+    question = {"id": 1, "row": {"a": 1}}
+    first = client.post("/predict_proba", json=question).json()
+    assert first == {"prediction": [0.5, 0.5], "classes": ["no", "yes"]}
+    assert client.post("/label", json={"id": 1, "y": "maybe"}).is_success
+    assert client.post("/predict_proba", json=question).json() == first
+    assert client.post("/predict", json={"row": {"a": 1}}).json() == {"prediction": "maybe"}
+
+
 def test_a_learner_takes_one_gradient_for_each_action(serve):
     journal, client = serve(twin := uf.AutoUFO(uf.Ball(3)))
     for t in range(3):
@@ -62,6 +86,17 @@ def test_a_learner_takes_one_gradient_for_each_action(serve):
     certificate = client.get("/certificate", params={"strong_convexity": 0.5}).json()
     assert certificate == {"regret_bound": twin.regret_bound(0.5), "rounds": 3}
     assert journal.model.to_bytes() == twin.to_bytes()
+
+
+def test_a_fleet_keeps_a_number_apart_from_its_text(serve):
+    journal, client = serve(uf.Fleet(uf.KT(1)))
+    client.post("/gradient", json={"gradient": [1], "rounds": 0, "key_number": 7})
+    client.post("/predict", json={"id": 1, "key": 7})
+    client.post("/label", json={"id": 1, "y": [1]})
+    assert client.get("/certificate?key_number=7&radius=1").json()["rounds"] == 2
+    assert client.get("/action?key=7").json() == {"action": [0], "rounds": 0}
+    assert client.get("/action").status_code == 422
+    assert list(journal.model) == [7]
 
 
 def test_late_gradients_get_a_true_certificate(serve):
@@ -227,3 +262,8 @@ def test_a_second_instance_refuses_to_start_and_sigterm_closes_the_first(tmp_pat
     assert not path.with_name("live.db-wal").exists()
     with uf.Journal(path) as journal:
         assert journal.model.rounds == 1
+
+
+def test_however_it_is_stopped_each_acknowledged_update_is_learnt_once(tmp_path):
+    stops = [signal.SIGKILL], [signal.SIGHUP], [signal.SIGTERM, signal.SIGINT], [signal.SIGKILL]
+    soak_service.kills(tmp_path, stops)

@@ -56,6 +56,7 @@ __all__ = [
     "ExpPotential",
     "Expert",
     "FixedStep",
+    "Fleet",
     "ForecastCombiner",
     "Journal",
     "L1Ball",
@@ -92,12 +93,14 @@ if TYPE_CHECKING:
     from ufo_fast import reference as reference
     from ufo_fast._play import play
     from ufo_fast._sweep import sweep
+    from ufo_fast.fleet import Fleet
     from ufo_fast.hindsight import best_in_hindsight, regret
     from ufo_fast.journal import Journal
 else:
     # These load on first use, which keeps the import quick and the extras optional.
     _MODULES = ("bounds", "plot", "reference", "river", "service", "sklearn")
     _MEMBERS = {
+        "Fleet": "fleet",
         "Journal": "journal",
         "best_in_hindsight": "hindsight",
         "play": "_play",

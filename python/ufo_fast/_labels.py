@@ -11,6 +11,14 @@ Labels = Sequence[str | None]
 Chunk = TypeVar("Chunk")
 
 
+class LabelledRow(list[float]):
+    """Numbers under any names, which a named tuple could not always have."""
+
+    def __init__(self, values: Iterable[float], names: Iterable[str]) -> None:
+        super().__init__(values)
+        self.names = tuple(names)
+
+
 def labels(rows: Any) -> Labels | None:
     """The column names of a frame, of one labelled row, or of a list of such rows.
 
@@ -20,6 +28,8 @@ def labels(rows: Any) -> Labels | None:
         return tuple(map(str, names))
     if not isinstance(rows, list | tuple):
         return tuple(map(str, rows.index)) if is_pandas(rows, "Series") else None
+    if isinstance(rows, LabelledRow):
+        return rows.names
     if hasattr(rows, "_fields"):
         return tuple(None if field.startswith("_") else field for field in rows._fields)
     if not any(hasattr(kind, "_fields") or hasattr(kind, "axes") for kind in set(map(type, rows))):

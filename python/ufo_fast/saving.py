@@ -3,6 +3,7 @@
 import copy
 import os
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any, ClassVar
 
 from ufo_fast import _core
@@ -71,13 +72,15 @@ class _Clone:
 
 
 def from_bytes(data: bytes | bytearray | memoryview, *, domain: Domain | None = None) -> Any:
-    """The learner or model that `to_bytes` saved, in this release or an earlier one.
+    """The learner, model or fleet that `to_bytes` saved, in this release or an earlier one.
 
     Saved bytes hold no code, so a learner on a `CustomDomain` needs that `domain` again.
     Damaged bytes raise `ValueError`, and those of a later format `NewerFormatError`.
     """
     data = data if isinstance(data, bytes) else bytes(memoryview(data))
     kind = _core.saved_kind(data)
+    if kind == "Fleet":  # Its module loads on first use.
+        return restore_as(import_module("ufo_fast.fleet").Fleet, data, domain)
     if kind not in Saved._classes:
         raise _core.NewerFormatError(
             f"the saved state is whole, but this release does not know the kind {kind!r}; "
@@ -94,7 +97,7 @@ def from_bytes(data: bytes | bytearray | memoryview, *, domain: Domain | None = 
 
 
 def load(path: Path, *, domain: Domain | None = None) -> Any:
-    """The learner or model that `save` wrote. Loading runs no code from the file.
+    """The learner, model or fleet that `save` wrote. Loading runs no code from the file.
 
     So a learner on a `CustomDomain` needs that `domain` again.
     """
@@ -103,5 +106,7 @@ def load(path: Path, *, domain: Domain | None = None) -> Any:
 
 def restore_as(cls: type[Saved], data: bytes | Saved, domain: Domain | None = None) -> Any:
     """An instance of a class, or of a user's subclass, without its constructor."""
+    if hasattr(cls, "_restore"):
+        return cls._restore(data, domain)
     native: Any = next(base for base in cls.__mro__ if base.__module__ == _core.__name__)
     return native.__new__(cls, data) if domain is None else native.__new__(cls, data, domain=domain)

@@ -11,12 +11,14 @@ from collections.abc import Iterator
 from typing import Any, Self
 
 from ufo_fast import _core
-from ufo_fast._keys import Key, checked_key
+from ufo_fast._copies import custom_domain, library_class
+from ufo_fast._core import checked_key
 from ufo_fast._labels import labels, require_order
-from ufo_fast._own_methods import library_class
+from ufo_fast.fleet import Fleet
+from ufo_fast.fleet.data import Key
 from ufo_fast.journal import rows
 from ufo_fast.journal.database import Database, translated
-from ufo_fast.journal.members import LOG_ROWS, Members, Update
+from ufo_fast.journal.members import ALONE, LOG_ROWS, Members, Update
 from ufo_fast.journal.transactions import Transactions
 from ufo_fast.saving import Path
 
@@ -25,7 +27,8 @@ class Journal:
     """Keeps `model` in the SQLite database at `path`. What a call has returned from survives
     SIGKILL and a power cut, and a call that is refused has changed nothing.
 
-    `model` is used only if the database is new, and is itself never changed. Past `max_pending`
+    `model` is used only if the database is new, and is itself never changed, but one on a
+    `CustomDomain` gives a later opening its projection. Past `max_pending`
     rows that wait for feedback, the oldest expire. Threads may share a journal; processes may not.
 
     >>> import tempfile, ufo_fast as uf
@@ -44,6 +47,7 @@ class Journal:
         self._max_pending, self.path = int(min(max_pending, 2**62)), _resolved(path)
         if model is not None:
             library_class(model, "a journal")
+        template = model.template if isinstance(model, Fleet) else model
         missing = FileNotFoundError(errno.ENOENT, "a new journal needs a model", str(self.path))
         if model is None and not self.path.exists():
             raise missing
@@ -52,26 +56,15 @@ class Journal:
             self._close_database = weakref.finalize(self, database.close)
             self._close_database.atexit = False  # A daemon thread may still be in a call.
             try:
-                if database.is_new:
-                    if model is None:
-                        raise missing
-                    self._create(model)
-                self._members = Members(database)
-                self._members.get("null")
+                if database.is_new and model is None:
+                    raise missing
+                self._members = Members(database, model, custom_domain(template))
             except BaseException:
                 self._close_database()
                 raise
         self._execute, self._transactions = database.execute, Transactions(database, self._members)
         self._is_learner = isinstance(self._members.template, _core.Learner)
-        self._coordinates = getattr(getattr(model, "domain", None), "_column_labels", None)
-
-    def _create(self, model: Any) -> None:
-        execute = self._database.execute
-        execute("BEGIN")
-        self._database.create_tables()
-        execute("INSERT INTO template VALUES (?, ?)", (model.to_bytes(), False))
-        Members(self._database)  # Commit only what can be opened.
-        execute("COMMIT")
+        self._coordinates = getattr(getattr(template, "domain", None), "_column_labels", None)
 
     def predict(self, row: Any = None, *, id: Key | None = None, key: Key | None = None) -> Any:
         """A model's prediction for `row`, or a learner's action. A fleet needs the `key`.
@@ -176,10 +169,10 @@ class Journal:
 
     def _name(self, key: Key | None) -> str:
         if self._members.is_fleet:
-            return rows.dump(checked_key(key))
+            return rows.dump(checked_key(key, "key"))
         if key is not None:
             raise ValueError(f"only a fleet takes a key, got {reprlib.repr(key)}")
-        return "null"
+        return ALONE
 
     def _check_row_is_given(self, row: Any) -> None:
         if self._is_learner and row is not None:
@@ -213,7 +206,7 @@ class Journal:
     def model(self) -> Any:
         """A copy of the current model, learner or fleet."""
         with self._transactions.call():
-            return self._members.copy("null")
+            return self._members.copy_all()
 
     @property
     def max_pending(self) -> int:

@@ -1,16 +1,19 @@
 """The models in a journal. The database is the truth, and memory is a cache of it."""
 
+import copy
 import warnings
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ufo_fast import _core
+from ufo_fast.domains import Domain
+from ufo_fast.fleet import Fleet
 from ufo_fast.journal.database import Database
-from ufo_fast.journal.rows import parse, parse_row
+from ufo_fast.journal.rows import dump, parse, parse_row
 from ufo_fast.saving import from_bytes
 
 # The log is at most this long, which bounds the time to open it or to recover from a failed write.
 LOG_ROWS = 1000
+ALONE = "null"  # The key of a model that is not in a fleet.
 
 
 class Update(NamedTuple):
@@ -31,17 +34,28 @@ class Update(NamedTuple):
 
 
 class Members:
-    """A model for each key, as JSON has it. One that is not in a fleet has the key `null`."""
+    """A model for each key, as JSON has it."""
 
-    def __init__(self, database: Database) -> None:
-        self._execute = database.execute
-        self._start, self.is_fleet = self._execute("SELECT * FROM template").fetchone()
-        self.template = self._restore(self._start)
+    def __init__(self, database: Database, model: Any, domain: Domain | None) -> None:
+        self._execute, self._domain = database.execute, domain
         self._cache: dict[str, Any] = {}
         self._uncommitted: set[str] = set()
+        if database.is_new:
+            self._execute("BEGIN")
+            database.create_tables()
+            self._store(model)
+            self._execute("COMMIT")
+        start, self.is_fleet = self._execute("SELECT * FROM template").fetchone()
+        self.template = from_bytes(start, domain=domain)
+        self.get(ALONE)
 
-    def _restore(self, state: bytes) -> Any:
-        return from_bytes(state)
+    def _store(self, model: Any) -> None:
+        is_fleet = isinstance(model, Fleet)
+        start = (model.template if is_fleet else model).to_bytes()
+        self._execute("INSERT INTO template VALUES (?, ?)", (start, is_fleet))
+        for key in model if is_fleet else ():
+            member = (dump(key), model._members.serving(key).to_bytes())
+            self._execute("INSERT INTO members VALUES (NULL, ?, ?)", member)
 
     def get(self, key: str) -> Any:
         """The key's model, or else the template. It must not be changed."""
@@ -51,18 +65,21 @@ class Members:
             self._cache[key] = member
         return self._cache[key]
 
-    def copy(self, key: str) -> Any:
-        return self._restore(self.get(key).to_bytes())
-
-    def copies(self) -> Iterator[tuple[str, Any]]:
+    def copy_all(self) -> Any:
+        """The model, or the whole fleet."""
+        if not self.is_fleet:
+            return copy.copy(self.get(ALONE))
+        fleet, cache = Fleet(self.template), self._cache
         for (key,) in self._execute("SELECT key FROM members ORDER BY number").fetchall():
-            yield key, self.copy(key) if key in self._cache else self._read(key)
+            member = copy.copy(cache[key]) if key in cache else self._read(key)
+            fleet._members.put([(parse(key), member)])
+        return fleet
 
     def _read(self, key: str) -> Any:
         found = self._execute("SELECT snapshot FROM members WHERE key = ?", (key,)).fetchone()
         if found is None:
             return None
-        member = self._restore(found[0] or self._start)
+        member = from_bytes(found[0], domain=self._domain) if found[0] else copy.copy(self.template)
         log = "SELECT row, y, weight, delay FROM log WHERE key = ? ORDER BY number"
         for update in map(Update._make, self._execute(log, (key,)).fetchall()):
             try:
@@ -77,7 +94,7 @@ class Members:
         """In memory alone, until it is logged. A refusal changes nothing."""
         member = self.get(key)
         if member is self.template:
-            member = self._restore(self._start)
+            member = copy.copy(member)
         self._uncommitted.add(key)
         update.apply(member)
         self._cache[key] = member

@@ -1,13 +1,13 @@
 """Rows, targets and answers as JSON. A model only ever sees what has been through it."""
 
 import json
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from ufo_fast import _core
-from ufo_fast._labels import labels
+from ufo_fast import _core, _tables
+from ufo_fast._copies import column_labels
+from ufo_fast._labels import LabelledRow, labels
 
 
 def _plain(value: Any) -> Any:
@@ -20,40 +20,59 @@ dump = json.JSONEncoder(separators=(",", ":"), default=_plain).encode
 parse = json.JSONDecoder().decode
 
 
-@dataclass
-class LabelledRow:
-    """Dense numbers with their columns' names, which a model reads as it does a frame's."""
-
-    values: list[float]
-    columns: tuple[str, ...] = ()
-
-    def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
-        return np.array(self.values, dtype)
-
-
 def dump_row(row: Any, model: Any) -> str:
-    """One row for a model. Dense numbers are a list, or `{"columns": ..., "values": ...}`."""
-    floats, names = _core.as_float_array(row, "row"), labels(row)
+    """One row for a model: `{"named": ...}`, a list of dense numbers, or those as `values` with
+    their `columns`."""
+    if not model._dim:
+        return dump({"named": dict(sorted(_named_cells(row).items()))})
+    floats, names = _core.as_float_array(row, "row"), column_labels(row, model)
     if floats.ndim > 1 and (names is None or floats.shape[:-1] != (1,)):
         raise ValueError(f"row must be a single row, got shape {floats.shape}")
     values = floats.ravel().tolist()
-    if names and None in names:  # A field that has lost its name stands for the column there.
-        known = zip(names, model.columns or (), strict=False)
-        names = [column if name is None else name for name, column in known]
     return dump({"columns": names, "values": values} if names else values)
+
+
+def _named_cells(row: Any) -> dict[str, Any]:
+    """A cell whose dtype says that it is a category is a list of its level."""
+    form, content = _tables.read(row)
+    if form != "columns":
+        return _tables.plain_row(row)
+    count, columns = content
+    if count != 1:
+        raise ValueError(f"row must be a single row, got {count}")
+    cells, levels = {}, {}
+    for name, column in columns:
+        match column:
+            case tuple([codes, texts, are_levels]) if (code := codes[0]) < len(texts):
+                if are_levels:
+                    levels[name] = [str(_core.Level(texts[code]))]
+                else:
+                    cells[name] = texts[code]
+            case tuple([numbers, are_null]) if not are_null[0]:
+                cells[name] = numbers[0]
+            case _:
+                cells[name] = None if isinstance(column, tuple) else column[0]
+    return _tables.plain_row(cells) | levels
 
 
 def parse_row(text: str) -> Any:
     row = parse(text)
-    return LabelledRow(row["values"], row["columns"]) if isinstance(row, dict) else row
+    if not isinstance(row, dict):
+        return row
+    if "columns" in row:
+        return LabelledRow(row["values"], row["columns"])
+    cells = row["named"].items()
+    return {name: _core.Level(*cell) if isinstance(cell, list) else cell for name, cell in cells}
 
 
 def dump_target(y: Any, model: Any) -> str:
-    """A number, or a learner's gradient."""
+    """A number, a class's label or a learner's gradient."""
     if isinstance(model, _core.Learner):
         floats = _core.as_float_array(y, "gradient")
         is_frame = floats.shape[:-1] == (1,) and labels(y) is not None
         return dump(floats[0] if is_frame else floats)
+    if getattr(model, "classes", None) is not None:
+        return dump(_tables.plain_label(y, None))
     floats = _core.as_float_array(y, "y")
     return dump(floats.item() if floats.size == 1 and not isinstance(y, list) else floats)
 

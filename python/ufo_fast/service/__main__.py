@@ -27,7 +27,7 @@ def parse_options(arguments: list[str] | None = None) -> argparse.Namespace:
     )
     add = parser.add_argument
     add("--journal", type=Path, required=True, help="the SQLite database; it is made if need be")
-    add("--model", type=Path, help="the saved state that starts a new journal")
+    add("--model", type=Path, help="the saved state that starts a new journal (Regressor())")
     add("--port", type=int, default=8000, help="0 picks a free one (8000)")
     add("--host", default="127.0.0.1", help=f"any but loopback needs a token in {TOKEN_VARIABLE}")
     add("--allow-host", action="append", default=[], help="another name for the Host header")
@@ -53,9 +53,8 @@ def open_journal(path: Path, model_path: Path | None, max_pending: int) -> Journ
     try:
         return Journal(path, max_pending=max_pending)
     except FileNotFoundError:
-        if model_path is None:
-            raise
-    return Journal(path, uf.load(model_path), max_pending=max_pending)
+        model = uf.load(model_path) if model_path else uf.Regressor()
+    return Journal(path, model, max_pending=max_pending)
 
 
 def main() -> None:

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, FailFast
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 
 from ufo_fast import _core
-from ufo_fast._keys import Key
+from ufo_fast.fleet.data import Key
 from ufo_fast.journal import Journal
 from ufo_fast.service.answers import answer, explain_errors, refusal
 from ufo_fast.service.commits import GroupCommit
@@ -89,8 +89,15 @@ def create_app(
 
     @app.post("/predict_proba")
     async def predict_proba(body: Question) -> Response:
-        served = await commit(lambda: journal.predict_proba(body.row, id=body.id, key=body.key))
-        return answer(prediction=served)
+        def serve() -> Response:
+            served = journal.predict_proba(body.row, id=body.id, key=body.key)
+            with journal._viewing(body.key) as model:
+                if model.classes is None:
+                    return answer(prediction=served)
+                # A repeated id's answer comes from before any later class.
+                return answer(prediction=served, classes=model.classes[: len(served)])
+
+        return await commit(serve)
 
     def learners_key(text: str | None, number: int | None) -> Key | None:
         """A query has no types, so a key that is a number has a field of its own."""

@@ -26,6 +26,7 @@ mod check;
 pub mod domains;
 mod error;
 mod experts;
+pub mod fleet;
 mod kernels;
 pub mod kinds;
 pub mod learners;

@@ -13,6 +13,7 @@ use crate::arguments::{number, number_or};
 use crate::arrays::{Floats, copy};
 use crate::domain::Domain;
 use crate::errors::OrRaise;
+use crate::fleet::Built;
 use crate::keywords::{Keywords, entry, to_dict};
 use crate::labels::{Labels, require_order};
 use crate::rows::plain_row;
@@ -34,7 +35,7 @@ pub struct Learner {
     pub round_bytes: usize,
     /// Its domain, with any labels that it was given.
     #[pyo3(get, name = "_domain")]
-    domain: Option<Py<Domain>>,
+    pub domain: Option<Py<Domain>>,
     /// Whether its domain's projection is Python, which must not run under the lock.
     #[pyo3(get, name = "_calls_python")]
     calls_python: bool,
@@ -56,7 +57,7 @@ impl Learner {
         mut work: impl FnMut(&mut ufo_core::Learner) -> ufo_core::Result<R>,
     ) -> PyResult<R> {
         loop {
-            let mut spare = self.shared.cloned(py, ufo_core::Learner::memory)?;
+            let mut spare = self.shared.cloned(py)?;
             let rounds = spare.rounds();
             let result = work(&mut spare).or_raise()?;
             let swap = |learner: &mut ufo_core::Learner| {
@@ -76,7 +77,7 @@ impl Learner {
         question: impl FnOnce(&ufo_core::Learner) -> ufo_core::Result<R> + Send,
     ) -> PyResult<R> {
         if self.calls_python {
-            return question(&self.shared.cloned(py, ufo_core::Learner::memory)?).or_raise();
+            return question(&self.shared.cloned(py)?).or_raise();
         }
         self.shared.with(py, heavy, |learner| question(learner)).or_raise()
     }
@@ -126,7 +127,7 @@ impl Learner {
     }
 
     /// `domain` is the one that it was built on, if that came from Python.
-    fn around(
+    pub fn around(
         py: Python<'_>,
         learner: ufo_core::Learner,
         domain: Option<&Domain>,
@@ -177,8 +178,11 @@ impl Learner {
     #[pyo3(signature = (source, /, **arguments))]
     fn new(source: &Bound<'_, PyAny>, arguments: Option<&Bound<'_, PyDict>>) -> PyResult<Self> {
         let py = source.py();
+        if let Some(built) = Built::take(source) {
+            return Ok(built);
+        }
         if let Ok(other) = source.cast::<Self>().map(Bound::get) {
-            let clone = other.shared.cloned(py, ufo_core::Learner::memory)?;
+            let clone = other.shared.cloned(py)?;
             return Self::around(py, clone, other.domain.as_ref().map(Py::get));
         }
         let value = match (arguments, source.extract::<&str>()) {

@@ -5,6 +5,7 @@ mod arrays;
 mod checksum;
 mod domain;
 mod errors;
+mod fleet;
 mod fork;
 mod indices;
 mod keywords;
@@ -53,6 +54,7 @@ mod _core {
         checksum::crc32,
         domain::Domain,
         errors::NewerFormatError,
+        fleet::{Batch, Job, Members, checked_key},
         learner::Learner,
         losses::Loss,
         model::Model,
@@ -60,6 +62,7 @@ mod _core {
         recorder::Recorder,
         simd_level, simd_levels,
         state::{read_file, saved_kind},
+        tables::Level,
     };
 
     #[pymodule_init]

@@ -8,7 +8,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use pyo3::{PyResult, Python};
-use ufo_core::Error;
+use ufo_core::fleet::Member;
 
 use crate::errors::OrRaise;
 use crate::fork;
@@ -72,19 +72,13 @@ impl<T: Send> Shared<T> {
         })
     }
 
-    /// A copy of the value, which takes `memory` bytes.
-    pub fn cloned(&self, py: Python<'_>, memory: fn(&T) -> usize) -> PyResult<T>
+    /// A copy of the value.
+    pub fn cloned(&self, py: Python<'_>) -> PyResult<T>
     where
-        T: Clone,
+        T: Member,
     {
-        let heavy = self.with(py, false, |value| memory(value)) >= HEAVY_BYTES;
-        let clone = self.with(py, heavy, |value| {
-            // A clone that is refused memory aborts, so ask for that memory first.
-            let bytes = memory(value);
-            let room = std::hint::black_box(&mut Vec::<u8>::new()).try_reserve_exact(bytes);
-            room.map(|()| value.clone()).map_err(|_| Error::OutOfMemory { bytes })
-        });
-        clone.or_raise()
+        let heavy = self.with(py, false, |value| value.memory()) >= HEAVY_BYTES;
+        self.with(py, heavy, |value| value.try_clone()).or_raise()
     }
 
     /// Take a snapshot and store it, without the GIL. Snapshots are stored in the order taken,
@@ -102,6 +96,11 @@ impl<T: Send> Shared<T> {
                 store(snapshot)
             })
         })
+    }
+
+    /// Wait for the value, and read it. The caller must be inside `fork::postponed`.
+    pub fn read<R>(&self, read: impl FnOnce(&T) -> R) -> R {
+        read(&self.value.lock())
     }
 
     /// Wait for the value, and do `work` on it. The caller must be detached from Python.

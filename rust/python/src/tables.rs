@@ -15,6 +15,25 @@ pub fn reader(py: Python<'_>) -> PyResult<Bound<'_, PyModule>> {
     py.import("ufo_fast._tables")
 }
 
+/// A cell of a categorical column, as a dict can hold it.
+#[pyclass(frozen, module = "ufo_fast._core")]
+pub struct Level(String);
+
+#[pymethods]
+impl Level {
+    #[new]
+    fn new(value: &Any<'_>) -> PyResult<Self> {
+        match plain(value) {
+            Some(value) => Ok(Self(value.level().into_owned())),
+            None => value.str()?.extract().map(Self),
+        }
+    }
+
+    fn __str__(&self) -> &str {
+        &self.0
+    }
+}
+
 /// None, text, a float or a whole number.
 #[inline]
 fn plain<'a>(value: &'a Any<'_>) -> Option<Value<'a>> {
@@ -24,6 +43,8 @@ fn plain<'a>(value: &'a Any<'_>) -> Option<Value<'a>> {
         Some(Value::Number(float.value()))
     } else if value.is_instance_of::<PyInt>() {
         value.extract::<i64>().map(i128::from).or_else(|_| value.extract()).ok().map(Value::Integer)
+    } else if let Ok(level) = value.cast::<Level>() {
+        Some(Value::Level(&level.get().0))
     } else {
         value.is_none().then_some(Value::Unknown)
     }
@@ -86,11 +107,7 @@ fn cells(name: &Any<'_>, column: &Any<'_>) -> PyResult<Cells> {
         return Ok(Cells::Integers(vector(&integers)?, vector(&unknown)?));
     }
     let (codes, levels, are_levels): (Any, Vec<Any>, bool) = parts.extract()?;
-    let text = |level: &Any| match plain(level) {
-        Some(value) => Ok(value.level().into_owned()),
-        None => level.str()?.extract(),
-    };
-    let texts = levels.iter().map(text).collect::<PyResult<_>>()?;
+    let texts = levels.iter().map(|level| Ok(Level::new(level)?.0)).collect::<PyResult<_>>()?;
     Ok(Cells::Texts { codes: vector(&codes)?, texts, are_levels })
 }
 

@@ -16,6 +16,7 @@ use ufo_core::models::{self, Run, Settings, Task};
 use crate::arguments::{count, flag, number, number_or, size};
 use crate::arrays::{Floats, new_array};
 use crate::errors::OrRaise;
+use crate::fleet::Built;
 use crate::labels::{labels, name_bad_cell, require_row_order};
 use crate::rows::{Rows, plain_row};
 use crate::shared::{HEAVY_BYTES, Shared};
@@ -30,7 +31,7 @@ type Array<'py> = Bound<'py, PyArray1<f64>>;
 
 #[pyclass(frozen, subclass, weakref, module = "ufo_fast._core")]
 pub struct Model {
-    shared: Shared<models::Model>,
+    pub shared: Shared<models::Model>,
     task: Task,
     is_named: bool,
     has_classes: bool,
@@ -40,6 +41,12 @@ pub struct Model {
 }
 
 impl Model {
+    pub fn around(model: models::Model) -> Self {
+        let (task, dim, bytes) = (model.task().clone(), model.dim().into(), model.memory().into());
+        let (is_named, has_classes) = (model.is_named(), model.classes().is_some());
+        Self { shared: Shared::new(model), task, is_named, has_classes, dim, bytes }
+    }
+
     /// One array for many rows' predictions. A band has a column for each level.
     fn stacked<'py, T: numpy::Element>(
         &self,
@@ -211,11 +218,14 @@ impl Model {
         reading: Option<Reading<Bound<'_, PyAny>>>,
         classes: Option<Vec<Bound<'_, PyAny>>>,
     ) -> PyResult<Self> {
+        if let Some(built) = Built::take(source) {
+            return Ok(built);
+        }
         let py = source.py();
         let model = if let Ok(bytes) = source.extract::<&[u8]>() {
             py.detach(|| models::Model::from_bytes(bytes))
         } else if let Ok(other) = source.cast::<Self>() {
-            Ok(other.get().shared.cloned(py, models::Model::memory)?)
+            Ok(other.get().shared.cloned(py)?)
         } else {
             let task = task(source.extract()?, quantile)?;
             let labels = |classes: Vec<_>| classes.iter().map(|it| label(it, None)).collect();
@@ -233,9 +243,7 @@ impl Model {
             }
         }
         .or_raise()?;
-        let (task, dim, bytes) = (model.task().clone(), model.dim().into(), model.memory().into());
-        let (is_named, has_classes) = (model.is_named(), model.classes().is_some());
-        Ok(Self { shared: Shared::new(model), task, is_named, has_classes, dim, bytes })
+        Ok(Self::around(model))
     }
 
     /// The prediction for one row, or an array with one for each row of a matrix.
@@ -420,7 +428,7 @@ impl Model {
         py: Python<'py>,
         names: Vec<String>,
     ) -> PyResult<Bound<'py, PyBytes>> {
-        let named = self.shared.cloned(py, models::Model::memory)?.into_named(&names);
+        let named = self.shared.cloned(py)?.into_named(&names);
         new_bytes(py, &named.and_then(|model| model.to_bytes()).or_raise()?)
     }
 
