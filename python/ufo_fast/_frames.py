@@ -115,7 +115,10 @@ def whole_column(column: Any) -> Any:
     nw, native, dtype = _narwhals(), column.to_native(), column.dtype
     is_levels = dtype in (nw.Categorical, nw.Enum)
     if column.implementation.is_pandas_like() and native.dtype == object:
-        return list(native.to_list())  # narwhals would guess its type from the first rows.
+        # narwhals would guess its type from the first rows.
+        if sys.modules["pandas"].api.types.infer_dtype(native) != "string":
+            return list(native.to_list())
+        dtype = nw.String
     if is_levels or dtype == nw.String:
         codes, levels = _factorized(column)
         return np.array(codes, np.int64).astype(np.uint32), levels, is_levels

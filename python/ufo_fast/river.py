@@ -142,13 +142,15 @@ class OnlineClassifier(_Adapter, base.MiniBatchClassifier):
 
     def _by_label(self, probabilities: Any) -> dict[Any, Any]:
         """Each class's probability. Until another label comes, the classes are False and True."""
-        each = dict(zip(self._model.classes or (), probabilities, strict=False))
-        if not each.keys() <= {False, True}:
-            return each
-        if len(each) == 2:
-            return dict(sorted(each.items()))
+        classes = (self._model._labels or [])[: len(probabilities)]
+        if classes == [False, True]:
+            return {False: probabilities[0], True: probabilities[1]}
+        if classes == [True, False]:
+            return {False: probabilities[1], True: probabilities[0]}
+        if classes not in ([], [False], [True]):
+            return dict(zip(classes, probabilities, strict=True))
         unseen = 1 / (self._model.rounds + 2)  # Laplace's rule of succession.
-        return {label: 1 - unseen if label in each else unseen for label in (False, True)}
+        return {label: 1 - unseen if label in classes else unseen for label in (False, True)}
 
     def predict_proba_one(self, x: Mapping[Any, Any], **kwargs: Any) -> dict[Any, float]:
         """Each class's probability. Keys that were never learnt are ignored."""
