@@ -44,6 +44,10 @@ fn allocations(work: impl FnOnce()) -> u64 {
     ALLOCATIONS.get() - before
 }
 
+fn wakes_rates(settings: &Settings) -> bool {
+    matches!(settings.algorithm.name(), "AutoUFO" | "Tracker")
+}
+
 /// Whether the action or an expert is on the boundary, so that a step outwards leaves the domain.
 fn is_bound(learner: &Learner) -> bool {
     let Some(domain) = learner.settings().space.domain() else { return true };
@@ -71,8 +75,9 @@ fn a_round_allocates_only_to_wake_or_retire_a_rate() {
             for gradient in gradients(600, dim).chunks(dim) {
                 let before = rates(&learner);
                 if allocations(|| learner.update(gradient).unwrap()) > 0 {
-                    assert_eq!(settings.algorithm.name(), "AutoUFO");
-                    assert_ne!(rates(&learner), before, "{settings:?}");
+                    assert!(wakes_rates(&settings), "{settings:?}");
+                    // Tracker does not show its experts.
+                    assert!(before.is_empty() || rates(&learner) != before, "{settings:?}");
                     regroupings += 1;
                 }
                 bound_rounds += u32::from(is_bound(&learner));
@@ -97,7 +102,7 @@ fn a_long_run_allocates_as_often_as_a_short_one() {
         .unwrap();
         allocations(|| learner.run(&losses, &mut trace).unwrap())
     };
-    for settings in learners(9).iter().filter(|settings| settings.algorithm.name() != "AutoUFO") {
+    for settings in learners(9).iter().filter(|settings| !wakes_rates(settings)) {
         assert_eq!(count(settings, 600), count(settings, 1), "{settings:?}");
     }
 }
@@ -128,9 +133,11 @@ fn memory_is_what_a_learner_holds() {
             let (reported, before) = (learner.memory() as f64, BYTES_HELD.get());
             drop(learner);
             let held = (before - BYTES_HELD.get()) as f64;
-            let slack = 0.05 * held + 2500.0; // The domain's numbers are shared with `settings`.
+            // The domain's numbers are shared with `settings`, and so are not freed.
+            let shared = settings.space.domain().map_or(0.0, |domain| 8.0 * domain.footprint());
+            let slack = 0.05 * held + 2500.0;
             assert!(
-                (reported - held).abs() < slack,
+                (reported - shared - held).abs() < slack,
                 "{reported} for {held}: {}",
                 settings.algorithm.name()
             );
