@@ -26,6 +26,7 @@ bench: .venv/bench.group build
 	$(RUN) benchmarks/interior.py
 	if $(RUN) -c "import ufo_fast as uf; exit(uf.simd_level() != 'avx512')"; \
 		then UFO_FAST_SIMD=avx2 $(RUN) benchmarks/interior.py; fi
+	$(if $(OTHER_BUILD),$(RUN) benchmarks/beside_build.py $(OTHER_BUILD))
 	$(RUN) benchmarks/auto_speed.py
 	$(RUN) benchmarks/binding.py
 	$(RUN) benchmarks/custom_loss.py

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 import ufo_fast as uf
-from interior import our_total
+from interior import our_run
 from numba_ufo import total_squared_loss, workload
 from timing import in_turns, seconds, spread
 
@@ -27,7 +27,7 @@ Problem = tuple[Domain, uf.losses.Loss, np.ndarray]
 
 def ball(dim: int) -> str:
     arguments = workload(dim, BASELINE_ROUNDS[dim], boundary=True)
-    ours, theirs = partial(our_total, *arguments), partial(total_squared_loss, *arguments)
+    ours, theirs = our_run(*arguments), partial(total_squared_loss, *arguments)
     np.testing.assert_allclose(ours(), theirs(), rtol=1e-9)
     own, peer = in_turns(ours, theirs, turns=3)
     return f"{1e6 * np.median(own) / BASELINE_ROUNDS[dim]:8.2f}  {spread(peer / own)}"

@@ -6,7 +6,7 @@ use super::euclidean::{between, lanes_onto_simplex, onto_ball, onto_simplex};
 use crate::error::Result;
 use crate::kernels::buffer::{copied, filled};
 use crate::kernels::vector::{combine, norm};
-use crate::kernels::{Lanes, Vector};
+use crate::kernels::{Lanes, Mask, Vector};
 
 /// A ball or a box about the origin, of diameter 1, or a simplex. Clones share their numbers.
 #[derive(Clone, Debug)]
@@ -118,23 +118,27 @@ impl Shape {
         }
     }
 
-    /// What [`clamp_lanes`](Self::clamp_lanes) needs on a ball, from finite squared lengths.
-    ///
-    /// It is apart because a root and a division are slow, and other work can go on meanwhile.
+    /// The factor that brings points of these finite squared lengths into the ball.
     #[inline(always)]
     pub fn shrinkage<L: Lanes>(lanes: L, squares: L::V) -> L::V {
-        // Experts with long steps leave a ball at random, so a branch would often miss.
         lanes.splat(Self::RADIUS) / squares.max(lanes.splat(Self::RADIUS * Self::RADIUS)).sqrt()
     }
 
-    /// The Euclidean projection of each lane's point.
+    /// The Euclidean projection of each lane's point, given its squared length.
     #[inline(always)]
-    pub fn clamp_lanes<L: Lanes>(&self, lanes: L, points: &mut [L::Cell], shrinkage: L::V) {
+    pub fn clamp_lanes<L: Lanes>(&self, lanes: L, points: &mut [L::Cell], squares: L::V) {
         if L::WIDTH == 1 {
             return self.clamp(bytemuck::cast_slice_mut(points));
         }
         match &self.form {
-            Form::Ball => lanes.scale(points, shrinkage),
+            Form::Ball => {
+                // Experts with long steps leave at random. A short pass is cheaper than a missed branch.
+                if points.len() <= 8
+                    || squares.above(lanes.splat(Self::RADIUS * Self::RADIUS)).any()
+                {
+                    lanes.scale(points, Self::shrinkage(lanes, squares));
+                }
+            }
             Form::Box(reach) => {
                 for (cell, &reach) in points.iter_mut().zip(reach.iter()) {
                     lanes.store(

@@ -202,11 +202,7 @@ fn clamps_agree_with_the_identity_metric() {
             let mut table = table(&shape, &points);
             each_group!(Groups::in_dimension(points.len(), shape.dim()), |lanes| {
                 let points = lanes.of_mut(&mut table);
-                shape.clamp_lanes(
-                    lanes,
-                    points,
-                    Shape::shrinkage(lanes, lanes.dot(points, points)),
-                );
+                shape.clamp_lanes(lanes, points, lanes.dot(points, points));
             });
             for (lane, point) in points.iter().enumerate() {
                 let ours: Vec<f64> = table.column(lane).collect();

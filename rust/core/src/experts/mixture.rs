@@ -36,8 +36,7 @@ impl WeightSums {
         let strong = strong.as_ref().map_or(&Weights::NONE, |family| &family.weights);
         let newton = newton.as_ref().map_or(&Weights::NONE, |family| &family.weights);
         let convex = convex.as_ref().map_or(&Weights::NONE, |family| &family.weights);
-        let (strong, newton) = (strong.weigh(lanes, self.shift), newton.weigh(lanes, self.shift));
-        let convex = convex.weigh(lanes, self.shift);
+        let [strong, newton, convex] = Weights::weigh(lanes, [strong, newton, convex], self.shift);
         let tilted = [strong.tilted, newton.tilted];
         self.convex_tilted += convex.tilted.sum();
         let all = strong.and(newton).and(convex);

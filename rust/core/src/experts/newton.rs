@@ -13,15 +13,6 @@ use crate::state::{Reader, Writer};
 /// The exp-concavity that the online Newton step may assume of a surrogate.
 const BETA: f64 = 25.0 / 56.0;
 
-/// What a step still has to do with the product `q = A^-1 g`, of the matrix before it.
-#[derive(Clone, Copy)]
-pub struct Stride<V> {
-    /// `y += along q`
-    pub along: V,
-    /// `A^-1 -= downdate q q'`
-    pub downdate: V,
-}
-
 /// One point and one matrix `A` in each lane. The bank holds `A`'s inverse.
 #[derive(Clone, Debug)]
 pub struct NewtonPoints {
@@ -50,26 +41,21 @@ impl NewtonPoints {
         points + Bank::footprint(dim, count) + Projector::footprint(on_ball, dim, count)
     }
 
-    /// Begin the step `A += curvature g g'`, and then `y = P_A[y - size A^-1 g]`.
+    /// `A += curvature g g'`, and then `y = P_A[y - size A^-1 g]`.
     #[inline(always)]
-    pub fn aim<L: Lanes>(
+    pub fn step<L: Lanes>(
         &mut self,
         lanes: L,
+        shape: &Shape,
         gradient: &[f64],
         curvature: L::V,
         size: L::V,
-    ) -> Stride<L::V> {
+    ) {
         let leverage = self.bank.multiply(lanes, gradient).max(lanes.zero());
         let shrink = lanes.splat(1.0) / curvature.fma(leverage, lanes.splat(1.0));
-        Stride { along: -(size * shrink), downdate: curvature * shrink }
-    }
-
-    /// Finish the step that [`aim`](Self::aim) began.
-    #[inline(always)]
-    pub fn advance<L: Lanes>(&mut self, lanes: L, shape: &Shape, dim: usize, stride: Stride<L::V>) {
-        let points = lanes.rows_mut(&mut self.points, dim);
-        lanes.add_scaled(points, stride.along, self.bank.product(lanes));
-        self.bank.downdate(lanes, stride.downdate);
+        let points = lanes.rows_mut(&mut self.points, gradient.len());
+        lanes.add_scaled(points, -(size * shrink), self.bank.product(lanes));
+        self.bank.downdate(lanes, curvature * shrink);
         self.projector.project(lanes, shape, &mut self.bank, points);
     }
 
@@ -139,9 +125,9 @@ impl Newton {
         }
     }
 
-    /// Charge a group of experts, and aim their steps. [`advance`](Self::advance) must follow.
+    /// Charge and move a group of experts.
     #[inline(always)]
-    pub fn step<L: Lanes>(&mut self, lanes: L, round: &Round) -> Stride<L::V> {
+    pub fn step<L: Lanes>(&mut self, lanes: L, shape: &Shape, round: &Round) {
         let dim = round.point.len();
         let (points, gradient) = (lanes.rows(self.points(), dim), &round.gradient[..dim]);
         let linear = lanes.sum_products(
@@ -160,20 +146,9 @@ impl Newton {
                     Variant::Ons => (slope * slope, slope * (1.0 / BETA)),
                     Variant::MetaGrad => (own_curvature, slope),
                 };
-                state.aim(lanes, gradient, curvature, size)
+                state.step(lanes, shape, gradient, curvature, size);
             }
-            Steps::Shared(state) => {
-                state.step(lanes, round, own_curvature, slope);
-                Stride { along: lanes.zero(), downdate: lanes.zero() }
-            }
-        }
-    }
-
-    /// Finish the steps of a group of experts that have their own matrices.
-    #[inline(always)]
-    pub fn advance<L: Lanes>(&mut self, lanes: L, shape: &Shape, dim: usize, stride: Stride<L::V>) {
-        if let Steps::Own(_, state) = &mut self.steps {
-            state.advance(lanes, shape, dim, stride);
+            Steps::Shared(state) => state.step(lanes, round, own_curvature, slope),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use super::convex::Convex;
 use super::mixture::{WeightSums, mix};
-use super::newton::{Newton, Stride};
+use super::newton::Newton;
 use super::round::Round;
 use super::strong::Strong;
 use super::weights::Weights;
@@ -105,32 +105,23 @@ impl Pool {
         if let Some(newton) = &mut self.newton {
             newton.begin(shape, round);
         }
-        // Knowing the shift in advance lets the weights be computed while the points move.
+        // With the shift known in advance, no group waits for the others' log-weights.
         let mut sums = WeightSums::new(self.top);
         each_group!(self.groups, |lanes| unrolled(
             dim,
             #[inline(always)]
             |dim| {
                 let (round, next) = (&round.cut(dim), &mut next[..dim]);
-                // Each move is finished after the weighing, which hides its division's latency.
-                let mut shrinkage = lanes.zero();
-                let mut stride = Stride { along: lanes.zero(), downdate: lanes.zero() };
-                if let Some(strong) = &mut self.strong {
-                    shrinkage = strong.step(lanes, round);
-                }
                 if let Some(convex) = &mut self.convex {
                     convex.charge(lanes);
                 }
+                if let Some(strong) = &mut self.strong {
+                    strong.step(lanes, shape, round);
+                }
                 if let Some(newton) = &mut self.newton {
-                    stride = newton.step(lanes, round);
+                    newton.step(lanes, shape, round);
                 }
                 let tilted = sums.weigh(lanes, &self.strong, &self.newton, &self.convex);
-                if let Some(strong) = &mut self.strong {
-                    strong.clamp(lanes, shape, dim, shrinkage);
-                }
-                if let Some(newton) = &mut self.newton {
-                    newton.advance(lanes, shape, dim, stride);
-                }
                 mix(lanes, &self.strong, &self.newton, tilted, next);
             }
         ));

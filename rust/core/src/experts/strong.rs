@@ -40,9 +40,9 @@ impl Strong {
         Ok(Self { variant, weights, points, curvatures })
     }
 
-    /// Charge and move a group of experts. [`clamp`](Self::clamp) must follow, with the result.
+    /// Charge and move a group of experts.
     #[inline(always)]
-    pub fn step<L: Lanes>(&mut self, lanes: L, round: &Round) -> L::V {
+    pub fn step<L: Lanes>(&mut self, lanes: L, shape: &Shape, round: &Round) {
         let rate = lanes.read(&self.weights.rates);
         let squared = if self.variant == Variant::Maler { 1.0 } else { round.squared };
         let added = rate * rate * (2.0 * squared);
@@ -66,13 +66,7 @@ impl Strong {
         let penalty =
             if self.variant == Variant::Auto { linear * linear } else { spread * squared };
         self.weights.charge(lanes, Surrogate { linear, penalty });
-        Shape::shrinkage(lanes, squares)
-    }
-
-    /// Bring a group's points back into the shape.
-    #[inline(always)]
-    pub fn clamp<L: Lanes>(&mut self, lanes: L, shape: &Shape, dim: usize, shrinkage: L::V) {
-        shape.clamp_lanes(lanes, lanes.rows_mut(&mut self.points, dim), shrinkage);
+        shape.clamp_lanes(lanes, points, squares);
     }
 
     pub fn inherit(&mut self, old: &Self, retired: usize) {

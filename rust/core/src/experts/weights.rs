@@ -4,7 +4,7 @@
 //! by `exp(-s)`, where `s = eta g.(y - x) + eta^2 q` is its surrogate loss.
 
 use crate::error::Result;
-use crate::kernels::exp::exp;
+use crate::kernels::exp::three_exps;
 use crate::kernels::{Lanes, PerLane, Vector};
 use crate::state::{Reader, Writer};
 
@@ -80,11 +80,20 @@ impl Weights {
         lanes.write(&mut self.logs, logs);
     }
 
-    /// A group's weights, in units of `exp(shift)`.
+    /// A group's weights in each of three families, in units of `exp(shift)`.
     #[inline(always)]
-    pub fn weigh<L: Lanes>(&self, lanes: L, shift: f64) -> Weighed<L::V> {
-        let log = lanes.read(&self.logs);
-        let plain = exp(lanes, log - shift);
+    pub fn weigh<L: Lanes>(lanes: L, [a, b, c]: [&Self; 3], shift: f64) -> [Weighed<L::V>; 3] {
+        let logs = [lanes.read(&a.logs), lanes.read(&b.logs), lanes.read(&c.logs)];
+        let plain = three_exps(lanes, [logs[0] - shift, logs[1] - shift, logs[2] - shift]);
+        [
+            a.tilt(lanes, logs[0], plain[0]),
+            b.tilt(lanes, logs[1], plain[1]),
+            c.tilt(lanes, logs[2], plain[2]),
+        ]
+    }
+
+    #[inline(always)]
+    fn tilt<L: Lanes>(&self, lanes: L, log: L::V, plain: L::V) -> Weighed<L::V> {
         Weighed { log, plain, tilted: plain * lanes.read(&self.rates) }
     }
 

@@ -30,7 +30,8 @@ pub struct Bank {
 #[derive(Clone, Copy, Debug, Default)]
 struct Turn {
     swapped: bool,
-    waiting: bool,
+    /// One bit for each part of the group whose downdate is waiting.
+    waiting: u8,
 }
 
 impl Turn {
@@ -38,6 +39,15 @@ impl Turn {
     #[inline(always)]
     fn order<T>(self, [a, b]: [T; 2]) -> [T; 2] {
         if self.swapped { [b, a] } else { [a, b] }
+    }
+
+    /// Whether these lanes' downdate is waiting. The caller makes it, and other parts' still wait.
+    #[inline(always)]
+    fn settle<L: Lanes>(&mut self, lanes: L, weights: &mut PerLane) -> bool {
+        let was_waiting = self.waiting & lanes.seen() != 0;
+        self.waiting &= !lanes.seen();
+        lanes.write(weights, lanes.zero());
+        was_waiting
     }
 }
 
@@ -67,7 +77,8 @@ impl Bank {
     pub fn multiply<L: Lanes>(&mut self, lanes: L, vector: &[f64]) -> L::V {
         let turn = &mut self.turns[lanes.first() / 4];
         let [product, q] = turn.order(self.vectors.each_mut());
-        let weight = if take(&mut turn.waiting) { lanes.read(&self.weights) } else { lanes.zero() };
+        let weight =
+            if take(&mut turn.waiting) != 0 { lanes.read(&self.weights) } else { lanes.zero() };
         let (dim, product) = (vector.len(), lanes.rows_mut(product, vector.len()));
         sweep::<L, _, true>(
             lanes,
@@ -75,7 +86,7 @@ impl Bank {
             Downdate { weight, q: lanes.rows(q, dim) },
             vector,
             #[inline(always)]
-            |&v| lanes.splat(v),
+            |part, &v| part.splat(v),
             product,
         );
         lanes.sum_products(
@@ -95,7 +106,7 @@ impl Bank {
     #[inline(always)]
     pub fn downdate<L: Lanes>(&mut self, lanes: L, weight: L::V) {
         let turn = &mut self.turns[lanes.first() / 4];
-        *turn = Turn { swapped: !turn.swapped, waiting: true };
+        *turn = Turn { swapped: !turn.swapped, waiting: u8::MAX };
         lanes.write(&mut self.weights, weight);
     }
 
@@ -111,7 +122,7 @@ impl Bank {
         let [_, q] = turn.order(self.vectors.each_ref());
         let downdate = Downdate { weight: lanes.read(&self.weights), q: lanes.of(q) };
         let triangle = lanes.of_mut(&mut self.triangles);
-        if take(&mut turn.waiting) {
+        if turn.settle(lanes, &mut self.weights) {
             sweep_each::<L, true>(lanes, triangle, downdate, vectors, product);
         } else {
             sweep_each::<L, false>(lanes, triangle, downdate, vectors, product);
@@ -124,8 +135,8 @@ impl Bank {
         let turn = &mut self.turns[lanes.first() / 4];
         let [_, q] = turn.order(self.vectors.each_ref());
         let triangle = lanes.of_mut(&mut self.triangles);
-        if take(&mut turn.waiting) {
-            let downdate = Downdate { weight: lanes.read(&self.weights), q: lanes.of(q) };
+        let downdate = Downdate { weight: lanes.read(&self.weights), q: lanes.of(q) };
+        if turn.settle(lanes, &mut self.weights) {
             apply(lanes, triangle, downdate);
         }
         triangle
@@ -136,7 +147,7 @@ impl Bank {
     pub fn diagonal<L: Lanes>(&self, lanes: L, i: usize) -> L::V {
         let turn = self.turns[lanes.first() / 4];
         let entry = lanes.load(&lanes.of(&self.triangles)[size(i) + i]);
-        if !turn.waiting {
+        if turn.waiting == 0 {
             return entry;
         }
         let q = lanes.load(&lanes.of(turn.order(self.vectors.each_ref())[1])[i]);
@@ -163,7 +174,7 @@ impl Bank {
             let triangle = lanes.of_mut(&mut triangles);
             triangle.copy_from_slice(lanes.of(&self.triangles));
             let turn = self.turns[lanes.first() / 4];
-            if turn.waiting {
+            if turn.waiting != 0 {
                 let q = lanes.of(turn.order(self.vectors.each_ref())[1]);
                 apply(lanes, triangle, Downdate { weight: lanes.read(&self.weights), q });
             }
@@ -212,7 +223,7 @@ fn sweep_each<L: Lanes, const APPLY: bool>(
                 downdate,
                 vectors,
                 #[inline(always)]
-                |cell| lanes.load(cell),
+                |part, cell| part.load(cell),
                 product,
             );
         },

@@ -7,6 +7,7 @@ use std::mem::take;
 use super::buffer::Aligned;
 use super::isa::with_four;
 use super::triangle::{downdated, size};
+use super::vector::combine;
 use super::{Lanes, Table, Vector};
 use crate::error::Result;
 
@@ -67,7 +68,7 @@ impl Blocked {
     pub fn downdate(&mut self, weight: f64, q: &Aligned) {
         // With the weight split evenly, the blocks on the diagonal stay exactly symmetric.
         let root = weight.sqrt();
-        self.downdate.iter_mut().zip(q.iter()).for_each(|(v, q)| *v = root * q);
+        combine(&mut self.downdate, q, |_, q| root * q);
         self.waiting = true;
     }
 

@@ -25,11 +25,31 @@ const TERMS: [[f64; 2]; 6] = [
 /// `e^x` to about two units in the last place, for `x` clamped to ±300.
 #[inline(always)]
 pub fn exp<L: Lanes>(lanes: L, x: L::V) -> L::V {
+    finish(lanes, reduce(lanes, x))
+}
+
+/// Three of [`exp`], with the same bits.
+///
+/// Each is a long chain, and a processor looks only so far ahead. So all take the first half of the
+/// chain before any takes the second.
+#[inline(always)]
+pub fn three_exps<L: Lanes>(lanes: L, [a, b, c]: [L::V; 3]) -> [L::V; 3] {
+    let [a, b, c] = [reduce(lanes, a), reduce(lanes, b), reduce(lanes, c)];
+    [finish(lanes, a), finish(lanes, b), finish(lanes, c)]
+}
+
+/// r and 2^n, for `x = r + n ln 2`.
+#[inline(always)]
+fn reduce<L: Lanes>(lanes: L, x: L::V) -> (L::V, L::V) {
     let x = x.max(lanes.splat(-LIMIT)).min(lanes.splat(LIMIT));
     let rounded = x.fma(lanes.splat(LOG2_E), lanes.splat(ROUNDER));
     let n = rounded - ROUNDER;
     let r = n.fma(lanes.splat(-LN_2.1), n.fma(lanes.splat(-LN_2.0), x));
+    (r, rounded.low_bits_as_exponent())
+}
 
+#[inline(always)]
+fn finish<L: Lanes>(lanes: L, (r, power): (L::V, L::V)) -> L::V {
     // Summed as a tree, because a round waits on it.
     let mut pairs = [r; 6];
     for (pair, [even, odd]) in pairs.iter_mut().zip(TERMS) {
@@ -38,7 +58,7 @@ pub fn exp<L: Lanes>(lanes: L, x: L::V) -> L::V {
     let r2 = r * r;
     let r4 = r2 * r2;
     let high = r4.fma(r2.fma(pairs[5], pairs[4]), r2.fma(pairs[3], pairs[2]));
-    r4.fma(high, r2.fma(pairs[1], pairs[0])) * rounded.low_bits_as_exponent()
+    r4.fma(high, r2.fma(pairs[1], pairs[0])) * power
 }
 
 #[cfg(test)]

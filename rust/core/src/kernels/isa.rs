@@ -79,14 +79,14 @@ impl Isa {
     }
 }
 
-/// Splits a number of lanes into vectors. Eleven lanes are 4 + 4 + 4, or under AVX-512 one group
-/// of 12 in a few dimensions and 8 + 4 in more.
+/// Splits a number of lanes into vectors. On x86, eleven lanes are one group of 12 in a few
+/// dimensions. In more they are 4 + 4 + 4, or 8 + 4 under AVX-512.
 #[derive(Clone, Copy, Debug)]
 pub struct Groups {
     isa: Isa,
     next: usize,
     end: usize,
-    /// Whether AVX-512 takes all twelve lanes as one group.
+    /// Whether AVX2 and AVX-512 take all twelve lanes as one group.
     #[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
     joined: bool,
 }
@@ -143,7 +143,7 @@ impl Iterator for Groups {
         }
         let (isa, width) = match self.isa {
             #[cfg(target_arch = "x86_64")]
-            Isa::Avx512(_) if self.joined => (self.isa, 12),
+            Isa::Avx512(_) | Isa::Avx2(_) if self.joined => (self.isa, 12),
             #[cfg(target_arch = "x86_64")]
             Isa::Avx512(_) if self.end - first >= 8 => (self.isa, 8),
             Isa::Scalar => (self.isa, 1),
@@ -199,6 +199,14 @@ macro_rules! each_group {
                 $crate::kernels::isa::Isa::Avx512(simd) if group.width == 12 => {
                     use $crate::kernels::{lanes::Lanes as _, twelve::Twelve};
                     Twelve(simd).enter(
+                        #[inline(always)]
+                        |$lanes| $body,
+                    );
+                }
+                #[cfg(target_arch = "x86_64")]
+                $crate::kernels::isa::Isa::Avx2(simd) if group.width == 12 => {
+                    use $crate::kernels::{lanes::Lanes as _, triple::Triple};
+                    Triple(simd).enter(
                         #[inline(always)]
                         |$lanes| $body,
                     );

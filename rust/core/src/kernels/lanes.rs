@@ -57,13 +57,24 @@ pub trait Lanes: Copy {
     /// A vector in memory.
     type Cell: Pod;
     type V: Vector;
+    /// A view of one vector's lanes in each cell. Kernels that need every register, or that loop
+    /// until their slowest lane is done, take a wide group part by part.
+    type Part: Lanes<Cell = Self::Cell>;
 
+    /// The parts, which between them have every lane.
+    fn parts(self) -> impl Iterator<Item = Self::Part>;
     fn first(self) -> usize;
     fn splat(self, value: f64) -> Self::V;
     fn load(self, cell: &Self::Cell) -> Self::V;
     fn store(self, cell: &mut Self::Cell, value: Self::V);
     /// Call `work` with this group's instructions enabled.
     fn enter<R>(self, work: impl FnOnce(Self) -> R) -> R;
+
+    /// One bit for each part of its cells that it sees.
+    #[inline(always)]
+    fn seen(self) -> u8 {
+        u8::MAX
+    }
 
     /// As [`enter`](Self::enter), but keeping large or rare work out of the caller's code.
     #[inline(never)]
@@ -152,6 +163,13 @@ pub trait Lanes: Copy {
         )
     }
 
+    #[inline(always)]
+    fn copy(self, target: &mut [Self::Cell], source: &[Self::Cell]) {
+        for (cell, value) in target.iter_mut().zip(source) {
+            self.store(cell, self.load(value));
+        }
+    }
+
     /// `target += factor * source`, lane by lane.
     #[inline(always)]
     fn add_scaled(self, target: &mut [Self::Cell], factor: Self::V, source: &[Self::Cell]) {
@@ -179,7 +197,12 @@ macro_rules! simd_lanes {
             const WIDTH: usize = $width;
             type Cell = [f64; $width];
             type V = fearless_simd::$vector<S>;
+            type Part = Self;
 
+            #[inline(always)]
+            fn parts(self) -> impl Iterator<Item = Self> {
+                std::iter::once(self)
+            }
             #[inline(always)]
             fn first(self) -> usize {
                 self.1
@@ -294,7 +317,12 @@ impl Lanes for One {
     const WIDTH: usize = 1;
     type Cell = f64;
     type V = f64;
+    type Part = Self;
 
+    #[inline(always)]
+    fn parts(self) -> impl Iterator<Item = Self> {
+        std::iter::once(self)
+    }
     #[inline(always)]
     fn first(self) -> usize {
         0

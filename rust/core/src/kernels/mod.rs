@@ -2,6 +2,8 @@
 
 pub mod bank;
 pub mod blocked;
+#[cfg(target_arch = "x86_64")]
+mod both;
 pub mod buffer;
 pub mod cholesky;
 pub mod exp;
@@ -11,6 +13,8 @@ pub mod lanes;
 pub mod sparse;
 pub mod table;
 pub mod triangle;
+#[cfg(target_arch = "x86_64")]
+pub mod triple;
 #[cfg(target_arch = "x86_64")]
 pub mod twelve;
 pub mod vector;

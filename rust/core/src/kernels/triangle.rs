@@ -2,7 +2,7 @@
 
 use std::array::from_fn;
 
-use bytemuck::{Pod, cast_slice, cast_slice_mut};
+use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
 
 use super::isa::with_widest;
 use super::lanes::One;
@@ -45,7 +45,7 @@ pub fn sweep<L: Lanes, T: Pod, const APPLY: bool>(
     triangle: &mut [L::Cell],
     downdate: Downdate<L>,
     vector: &[T],
-    get: impl Fn(&T) -> L::V + Copy,
+    get: impl Fn(L::Part, &T) -> <L::Part as Lanes>::V + Copy,
     product: &mut [L::Cell],
 ) {
     let dim = vector.len();
@@ -55,15 +55,20 @@ pub fn sweep<L: Lanes, T: Pod, const APPLY: bool>(
         return sweep_alone::<APPLY>(triangle, weight, q, cast_slice(vector), product);
     }
     let (triangle, product) = (&mut triangle[..size(dim)], &mut product[..dim]);
-    match dim % 4 {
-        1 => panel::<L, T, APPLY, 1>(lanes, 0, triangle, downdate, vector, get, product),
-        2 => panel::<L, T, APPLY, 2>(lanes, 0, triangle, downdate, vector, get, product),
-        3 => panel::<L, T, APPLY, 3>(lanes, 0, triangle, downdate, vector, get, product),
-        _ => {}
-    }
-    for block in 0..dim / 4 {
-        let top = dim % 4 + 4 * block;
-        panel::<L, T, APPLY, 4>(lanes, top, triangle, downdate, vector, get, product);
+    let mut weight = L::Cell::zeroed();
+    lanes.store(&mut weight, downdate.weight);
+    for part in lanes.parts() {
+        let downdate = Downdate { weight: part.load(&weight), q: downdate.q };
+        match dim % 4 {
+            1 => panel::<_, T, APPLY, 1>(part, 0, triangle, downdate, vector, get, product),
+            2 => panel::<_, T, APPLY, 2>(part, 0, triangle, downdate, vector, get, product),
+            3 => panel::<_, T, APPLY, 3>(part, 0, triangle, downdate, vector, get, product),
+            _ => {}
+        }
+        for block in 0..dim / 4 {
+            let top = dim % 4 + 4 * block;
+            panel::<_, T, APPLY, 4>(part, top, triangle, downdate, vector, get, product);
+        }
     }
 }
 
@@ -76,7 +81,7 @@ fn panel<L: Lanes, T, const APPLY: bool, const R: usize>(
     triangle: &mut [L::Cell],
     downdate: Downdate<L>,
     vector: &[T],
-    get: impl Fn(&T) -> L::V,
+    get: impl Fn(L, &T) -> L::V,
     product: &mut [L::Cell],
 ) {
     let mut rest = &mut triangle[size(top)..];
@@ -92,11 +97,11 @@ fn panel<L: Lanes, T, const APPLY: bool, const R: usize>(
 
     let [mut own, mut sums, mut factors] = [[lanes.zero(); R]; 3];
     for r in 0..R {
-        own[r] = get(&own_vector[r]);
+        own[r] = get(lanes, &own_vector[r]);
         factors[r] = -downdate.weight * lanes.load(&own_q[r]);
     }
     for j in 0..top {
-        let (q_j, vector_j) = (lanes.load(&q[j]), get(&vector[j]));
+        let (q_j, vector_j) = (lanes.load(&q[j]), get(lanes, &vector[j]));
         let mut mirrored = lanes.load(&product[j]);
         for r in 0..R {
             let entry = downdated::<L, APPLY>(lanes, &mut rows[r].0[j], factors[r], q_j);

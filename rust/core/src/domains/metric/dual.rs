@@ -64,9 +64,11 @@ pub fn project<L: Lanes>(
         #[inline(always)]
         |_| work.split_off_mut(..dim).expect("the workspace has room"),
     );
-    nearest.copy_from_slice(points);
-    bytemuck::fill_zeroes(sides);
-    bytemuck::fill_zeroes(forces);
+    lanes.copy(nearest, points);
+    for (side, force) in sides.iter_mut().zip(forces.iter_mut()) {
+        lanes.store(side, lanes.zero());
+        lanes.store(force, lanes.zero());
+    }
     let mut set = ActiveSet {
         lanes,
         matrix,
@@ -170,10 +172,10 @@ impl<L: Lanes> ActiveSet<'_, L> {
         for (i, &face) in faces.iter().enumerate() {
             let source = &self.matrix[size(face)..];
             for (entry, &other) in self.factor[size(i)..size(i + 1)].iter_mut().zip(faces) {
-                *entry = source[other];
+                lanes.store(entry, lanes.load(&source[other]));
             }
         }
-        self.factor[size(count)..][..count].copy_from_slice(&self.gaps[..count]);
+        lanes.copy(&mut self.factor[size(count)..][..count], self.gaps);
 
         // Rows hold L D until their turn comes, and L afterwards.
         for (j, &face) in faces.iter().enumerate() {
@@ -229,7 +231,7 @@ impl<L: Lanes> ActiveSet<'_, L> {
         }
         if !pulls.any() {
             for (&face, wanted) in faces.iter().zip(self.wanted.iter()) {
-                self.forces[face] = *wanted;
+                lanes.store(&mut self.forces[face], lanes.load(wanted));
             }
             return true;
         }
@@ -259,7 +261,7 @@ impl<L: Lanes> ActiveSet<'_, L> {
     #[inline(always)]
     fn push(&mut self, faces: &[usize]) -> L::V {
         let lanes = self.lanes;
-        self.nearest.copy_from_slice(self.points);
+        lanes.copy(self.nearest, self.points);
         for (&face, force) in faces.iter().zip(self.wanted.iter()) {
             let force = lanes.load(force);
             let (before, after) = self.nearest.split_at_mut(face);

@@ -46,77 +46,74 @@ impl Projector {
         bank: &mut Bank,
         points: &mut [L::Cell],
     ) {
-        match &shape.form {
-            Form::Ball => {
-                let squares = lanes.dot(points, points);
-                if squares
-                    .above(lanes.splat(Shape::RADIUS * Shape::RADIUS * (1.0 + ROUNDING)))
-                    .any()
-                {
-                    lanes.outline(
-                        #[inline(always)]
-                        |lanes| {
-                            lanczos::project(
-                                lanes,
-                                bank,
-                                points,
-                                lanes.cells_mut(&mut self.numbers),
-                            );
-                        },
-                    );
-                }
-            }
-            Form::Box(reach) => {
-                let mut outside = lanes.zero().above(lanes.zero());
-                for (cell, &reach) in points.iter().zip(reach.iter()) {
-                    outside = outside | lanes.load(cell).abs().above(lanes.splat(reach));
-                }
-                if outside.any() {
-                    lanes.outline(
-                        #[inline(always)]
-                        |lanes| {
-                            let work = lanes.cells_mut(&mut self.numbers);
-                            dual::project(
-                                lanes,
-                                Sides(reach),
-                                bank.entries(lanes),
-                                points,
-                                work,
-                                &mut self.faces,
-                            );
-                        },
-                    );
-                }
-            }
-            Form::Simplex => {
-                let (mut outside, mut excess) =
-                    (lanes.zero().above(lanes.zero()), lanes.splat(-1.0));
-                for cell in points.iter() {
-                    outside = outside | lanes.load(cell).below(lanes.zero());
-                    excess += lanes.load(cell);
-                }
-                if (outside | excess.abs().above(lanes.splat(ROUNDING))).any() {
-                    lanes.outline(
-                        #[inline(always)]
-                        |lanes| {
-                            if outside.any() {
-                                let work = lanes.cells_mut(&mut self.numbers);
-                                dual::project(
-                                    lanes,
-                                    Floors,
-                                    bank.entries(lanes),
-                                    points,
-                                    work,
-                                    &mut self.faces,
-                                );
-                            }
-                            normalize(lanes, points);
-                        },
-                    );
-                }
+        for part in lanes.parts() {
+            if let Some(stray) = strays(part, shape, points) {
+                part.outline(
+                    #[inline(always)]
+                    |part| self.bring_back(part, shape, bank, points, stray),
+                );
             }
         }
     }
+
+    #[inline(always)]
+    fn bring_back<L: Lanes>(
+        &mut self,
+        lanes: L,
+        shape: &Shape,
+        bank: &mut Bank,
+        points: &mut [L::Cell],
+        stray: Stray,
+    ) {
+        let (work, faces) = (lanes.cells_mut(&mut self.numbers), &mut self.faces);
+        match &shape.form {
+            Form::Ball => lanczos::project(lanes, bank, points, work),
+            Form::Box(reach) => {
+                dual::project(lanes, Sides(reach), bank.entries(lanes), points, work, faces)
+            }
+            Form::Simplex => {
+                if stray == Stray::Outside {
+                    dual::project(lanes, Floors, bank.entries(lanes), points, work, faces);
+                }
+                normalize(lanes, points);
+            }
+        }
+    }
+}
+
+#[derive(PartialEq)]
+enum Stray {
+    Outside,
+    /// Shares are nonnegative, but rounding has moved their sum.
+    OffPlane,
+}
+
+/// How some lane's point has left the shape, if any has.
+#[inline(always)]
+fn strays<L: Lanes>(lanes: L, shape: &Shape, points: &[L::Cell]) -> Option<Stray> {
+    let mut outside = lanes.zero().above(lanes.zero());
+    match &shape.form {
+        Form::Ball => {
+            let most = Shape::RADIUS * Shape::RADIUS * (1.0 + ROUNDING);
+            outside = lanes.dot(points, points).above(lanes.splat(most));
+        }
+        Form::Box(reach) => {
+            for (cell, &reach) in points.iter().zip(reach.iter()) {
+                outside = outside | lanes.load(cell).abs().above(lanes.splat(reach));
+            }
+        }
+        Form::Simplex => {
+            let mut excess = lanes.splat(-1.0);
+            for cell in points {
+                outside = outside | lanes.load(cell).below(lanes.zero());
+                excess += lanes.load(cell);
+            }
+            if !outside.any() && excess.abs().above(lanes.splat(ROUNDING)).any() {
+                return Some(Stray::OffPlane);
+            }
+        }
+    }
+    outside.any().then_some(Stray::Outside)
 }
 
 /// Make nonnegative shares sum to 1, keeping their zeros. Shares of nothing become equal.

@@ -69,8 +69,7 @@ struct NewtonStep {
 impl Rule for NewtonStep {
     fn step(&mut self, round: &Round, next: &mut [f64]) -> Result<()> {
         let (curvature, size) = (self.gain * self.gain, self.gain * self.shape.diameter());
-        let stride = self.state.aim(One, round.gradient, curvature, size);
-        self.state.advance(One, &self.shape, next.len(), stride);
+        self.state.step(One, &self.shape, round.gradient, curvature, size);
         next.copy_from_slice(One.of(&self.state.points));
         Ok(())
     }

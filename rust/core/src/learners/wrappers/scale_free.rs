@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::experts::pool::{Expert, Family};
 use crate::experts::round::Round;
 use crate::kernels::buffer::zeros;
-use crate::kernels::vector::{combine, norm};
+use crate::kernels::vector::{combine, norm, vectorized};
 use crate::learners::rule::Rule;
 use crate::state::{Reader, Writer};
 
@@ -37,7 +37,11 @@ impl<R> ScaleFree<R> {
             length = norm(&self.gradient);
         }
         let factor = share / length;
-        self.gradient.iter_mut().for_each(|g| *g *= factor);
+        vectorized(
+            self.gradient.len(),
+            #[inline(always)]
+            || self.gradient.iter_mut().for_each(|g| *g *= factor),
+        );
     }
 }
 

@@ -133,7 +133,7 @@ impl<R> Tracking<R> {
         let weight = record.weight(lanes, HEAD_START);
         lanes.write(&mut self.gains, record.gains);
         lanes.write(&mut self.squares, record.squares);
-        self.shape.clamp_lanes(lanes, points, Shape::shrinkage(lanes, squares));
+        self.shape.clamp_lanes(lanes, points, squares);
         for (sum, cell) in sum.iter_mut().zip(points) {
             *sum += (lanes.load(cell) * weight).sum();
         }
