@@ -16,9 +16,9 @@ from ufo_fast.reference.experts import (
     S3OGDExpert,
     SOGDExpert,
 )
-from ufo_fast.reference.learner import Learner, count, diameter, first_action
+from ufo_fast.reference.learner import count, diameter, first_action
 from ufo_fast.reference.projections import Array, Domain, project
-from ufo_fast.reference.reduction import Reduction
+from ufo_fast.reference.reduction import Reduced
 
 
 class ExpertState(NamedTuple):
@@ -30,7 +30,7 @@ class ExpertState(NamedTuple):
     point: Array
 
 
-class Ensemble(Learner):
+class Ensemble(Reduced):
     """Play sum(w eta y) / sum(w eta), where an expert's w is prior * exp(-its summed surrogate).
 
     `pool` holds the experts themselves, in the order of `experts()`.
@@ -46,8 +46,7 @@ class Ensemble(Learner):
         clip: bool = False,
     ) -> None:
         super().__init__(first_action(domain, start), lipschitz, clip)
-        self.domain, self.reduction = domain, Reduction(domain, self.start)
-        self.inner = self.reduction.inner
+        self.domain = domain
         self.horizon = count(horizon, "horizon")
         # eta_i = 2^-i / (5 G D), down to the first i with 4^i >= horizon.
         self.rates = [1 / (5 * self.lipschitz * diameter(self.inner))]

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 
 from ufo_fast.domains import Ball, Box, CappedSimplex, Polytope, Simplex
-from ufo_fast.reference.learner import diameter
+from ufo_fast.reference.learner import Learner, diameter
 from ufo_fast.reference.projections import Array, Domain, norm, project
 
 EPSILON = float(np.finfo(float).eps)
@@ -66,3 +67,17 @@ class Reduction:
             g = reduced_gradient(self.domain, tangent_part(self.domain, g), self.point, action)
         self.point = rule(self.point, g)
         return self.action_for(self.point)
+
+
+class Reduced(Learner):
+    """A learner whose rule plays through a `Reduction` of its domain."""
+
+    domain: Domain
+
+    @cached_property
+    def reduction(self) -> Reduction:
+        return Reduction(self.domain, self.action)
+
+    @property
+    def inner(self) -> Domain:
+        return self.reduction.inner

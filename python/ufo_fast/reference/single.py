@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from ufo_fast.reference.learner import Learner, diameter, first_action, nonnegative, positive
 from ufo_fast.reference.projections import Array, Domain, norm, project
-from ufo_fast.reference.reduction import Reduction
+from ufo_fast.reference.reduction import Reduced
 
 
 class OGD(Learner):
@@ -89,7 +89,7 @@ class S2OGD(Learner):
         return action
 
 
-class ONS(Learner):
+class ONS(Reduced):
     """Online Newton step: A += g g', then P_A[x - A^-1 g / beta].
 
     beta = min(1 / (4 G D), alpha) / 2, and A starts at I / (beta D)^2.
@@ -106,8 +106,7 @@ class ONS(Learner):
     ) -> None:
         super().__init__(first_action(domain, start), lipschitz, clip)
         self.domain = domain
-        self.reduction = Reduction(domain, self.start)
-        alpha, D = positive(exp_concavity, "exp_concavity"), diameter(self.reduction.inner)
+        alpha, D = positive(exp_concavity, "exp_concavity"), diameter(self.inner)
         self.beta = min(1 / (4 * self.lipschitz * D), alpha) / 2
         self.matrix = np.eye(self.dim) * (self.beta * D) ** -2
 
@@ -116,7 +115,7 @@ class ONS(Learner):
 
     def newton_step(self, x: Array, g: Array) -> Array:
         A = self.matrix + np.outer(g, g)
-        x = project(self.reduction.inner, x - np.linalg.solve(A, g) / self.beta, A)
+        x = project(self.inner, x - np.linalg.solve(A, g) / self.beta, A)
         self.matrix = A
         return x
 

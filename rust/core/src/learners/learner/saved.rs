@@ -61,13 +61,21 @@ impl Learner {
         ensure(clipped_rounds <= rounds && rounds < 1 << 63, "a count of rounds is out of range")?;
         (self.rounds, self.clipped_rounds) = (rounds, clipped_rounds);
         input.numbers(&mut self.point, f64::MIN..=f64::MAX)?;
+        if let Some(frame) = &self.frame {
+            ensure(frame.holds(&self.point)?, "the action is outside the domain")?;
+            // Only the kernels' shapes are checked closely, so bring any other's point inside.
+            if frame.shape().is_none() && !frame.domain().may_fail() {
+                frame.leave(&self.point, &mut self.next);
+                if !frame.domain().contains(&self.next)? {
+                    frame.project(&mut self.point)?;
+                }
+            }
+        }
         if rounds > 0 && !self.separable {
             self.publish(self.dim());
         }
-        if let Some(frame) = &self.frame {
-            let inside = frame.holds(&self.point)?
-                && (frame.shape().is_none() || frame.domain().contains(&self.action)?);
-            ensure(inside, "the action is outside the domain")?;
+        if let Some(frame) = self.frame.as_ref().filter(|frame| frame.shape().is_some()) {
+            ensure(frame.domain().contains(&self.action)?, "the action is outside the domain")?;
         }
         self.certificate.restore(input)?;
         self.rule.restore(input)?;
