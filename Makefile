@@ -5,16 +5,17 @@ export PYO3_PYTHON := $(VIRTUAL_ENV)/bin/python
 BIN := .venv/bin
 RUN := $(BIN)/python
 
-.PHONY: demo test lint bench accuracy soak build
+.PHONY: demo test lint bench accuracy soak build build-checks
 
 demo: .venv/demo.group build
 	$(RUN) examples/demo.py
 
-test: .venv/test.group build
-	cargo test --release -p ufo-core -p ufo-example
+# The tests and the linters share one compilation of the core. To time anything, `make build` first.
+test: .venv/test.group build-checks
+	cargo test --profile checks --workspace
 	$(RUN) -m pytest -q -n 2
 
-lint: .venv/test.group build
+lint: .venv/test.group build-checks
 	cargo fmt --check
 	cargo clippy --all-targets -- -D warnings
 	$(BIN)/ruff format --check
@@ -64,6 +65,9 @@ include platforms.mk
 
 build: .venv/demo.group
 	$(BIN)/maturin develop --release --quiet
+
+build-checks: .venv/demo.group
+	$(BIN)/maturin develop --profile checks --quiet
 
 .venv/pip.ready:
 	$(PYTHON) -m venv .venv

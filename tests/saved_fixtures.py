@@ -165,7 +165,7 @@ def write(path, data, subject, updates):
 def saved_by_rust():
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "learner.ufo"
-        example = ["cargo", "run", "-q", "--release", "--example", "resume", path]
+        example = ["cargo", "run", "-q", "--profile", "checks", "--example", "resume", path]
         subprocess.run(example, cwd=FIXTURES, check=True)
         return path.read_bytes()
 
