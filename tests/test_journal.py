@@ -134,6 +134,16 @@ def test_named_rows_and_text_labels_are_logged_and_replayed(path):
             assert reopened.model.to_bytes() == journal.model.to_bytes() == twin.to_bytes()
 
 
+@pytest.mark.parametrize("model", [uf.Regressor(), uf.Classifier(classes="auto")], ids=repr)
+def test_a_row_that_could_never_be_learnt_is_refused_before_it_is_kept(model, path):
+    with uf.Journal(path, model) as journal:
+        with pytest.raises(ValueError, match="looks like numbers"):
+            journal.predict({"price": "1,5"}, id=1)
+        journal.predict({"price": 1.5}, id=1)
+        assert (journal.pending, journal.model.to_bytes()) == (1, model.to_bytes())
+        assert journal.label(1, 1)
+
+
 def test_a_frames_categories_stay_categories(path):
     twin = uf.Regressor()
     with uf.Journal(path, twin) as journal:

@@ -235,3 +235,10 @@ def test_300_new_keys_take_room_in_proportion():
         model.learn_one({key: 1.5}, key % 3)
     assert len(model.weights) == 300
     assert len(pickle.dumps(model)) < 300 * 200  # A full covariance would take 3 MB.
+
+
+def test_classes_that_are_alike_as_text_do_not_share_a_column():
+    model = OnlineClassifier()
+    model.learn_many(pl.DataFrame({"a": [0, 1]}), [7, "7"])
+    with pytest.raises(ValueError, match="must differ as text"):
+        model.predict_proba_many(pl.DataFrame({"a": [1]}))

@@ -73,6 +73,8 @@ def test_probabilities_come_with_their_classes(serve):
     assert client.post("/label", json={"id": 1, "y": "maybe"}).is_success
     assert client.post("/predict_proba", json=question).json() == first
     assert client.post("/predict", json={"row": {"a": 1}}).json() == {"prediction": "maybe"}
+    many = client.post("/predict_proba", json={"row": [{"a": 1}]}).json()
+    assert many["classes"] == ["no", "yes", "maybe"]
 
 
 def test_a_learner_takes_one_gradient_for_each_action(serve):

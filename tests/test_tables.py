@@ -81,6 +81,10 @@ FORMS = {
     ),
     "pyarrow": pa.Table.from_pylist,
     "pyarrow-chunks": chunked,
+    "pyarrow-views": lambda records: pa.table(pl.DataFrame(records)),
+    "pyarrow-coded-views": lambda records: pa.table(FORMS["polars-categorical"](records)),
+    "pyarrow-index": lambda records: pa.Table.from_pandas(nullable(records), preserve_index=True),
+    "decimal-ids": lambda records: pl.DataFrame(records).cast({"agent": pl.Decimal(38, 0)}),
     "batch": pa.RecordBatch.from_pylist,
     "tuples": lambda records: list(nullable(records).itertuples()),
     "series": lambda records: [pd.Series(row, dtype=object) for row in records],
@@ -297,6 +301,7 @@ DAY = datetime.date(2024, 1, 2)
 BAD_CELLS = [
     ("area", "n/a", "'n/a'|\"n/a\""),
     ("area", np.inf, "inf"),
+    ("area", -(10**400), "-inf"),
     ("town", 3, "got 3"),
     ("town", "x" * 2000, "2000"),
     ("day", DAY, "2024"),
@@ -335,6 +340,7 @@ def test_a_bad_cell_is_named_and_changes_nothing(column, value, shown):
         (list(pd.DataFrame({"a b": [1]}).itertuples()), [1], "_1"),
         ([{"a": 1}, {"a": 2}], [1, None], "row 1: y must be finite and not missing"),
         (pd.DataFrame({"a": [1]}), "price", "the column 'price'"),
+        (pd.DataFrame({"a": [2**60, None]}).astype("category"), [1, 2], "'a'.*merged two ids"),
         ([{"a" * 2000: 1}], [1], "at most 1024 bytes"),
         ([dict.fromkeys(range(70_000), 1)], [1], "at most 65536 entries"),
     ],
@@ -348,13 +354,19 @@ def test_a_bad_table_is_refused_whole(X, y, message):
 
 
 @pytest.mark.parametrize(
-    "y", [["a", None], ["a", np.nan], [1, 0.5], ["a", ["b"]], range(1001)], ids=str
+    "y", [["a", None], ["a", np.nan], [1, 0.5], [1, 2.0**53], ["a", ["b"]], range(1001)], ids=str
 )
 def test_bad_labels_add_no_class(y):
     model = uf.Classifier(classes="auto")
     with pytest.raises(ValueError, match=f"row {len(y) - 1}: .*(label|classes)"):
         model.run([{"a": 1}] * len(y), y)
     assert model.classes == []
+
+
+@pytest.mark.parametrize("y", [{0: "a", 1: "b"}, {"a", "b"}], ids=["dict", "set"])
+def test_labels_must_be_a_sequence(y):
+    with pytest.raises(TypeError, match="one label for each row"):
+        uf.Classifier(classes="auto").run([{"a": 1}] * 2, y)
 
 
 def test_digits_are_categories_when_a_type_or_a_setting_says_so():

@@ -84,14 +84,16 @@ def separate_columns(value: Any) -> list[Any] | None:
 
 def _decoded(column: Any) -> Any:
     """pyarrow's categories as their values. Its codes differ from chunk to chunk."""
-    native = column.to_native()
-    if (
-        column.implementation.is_pyarrow()
-        and hasattr(native.type, "value_type")
-        and column.dtype == _narwhals().Categorical
-    ):
-        return as_column(native.cast(native.type.value_type))
-    return column
+    if not column.implementation.is_pyarrow():
+        return column
+    pa, native = sys.modules["pyarrow"], column.to_native()
+    is_coded = pa.types.is_dictionary(native.type)
+    kind = native.type.value_type if is_coded else native.type
+    if str(kind) == "string_view":  # Polars's text, which few of pyarrow's functions take.
+        kind = pa.large_string()
+    if is_coded:
+        native = native.cast(pa.dictionary(native.type.index_type, kind))
+    return column if native.type == kind else as_column(native.cast(kind))
 
 
 def column_values(value: Any) -> NDArray[Any] | None:
@@ -154,5 +156,7 @@ def frame_like(like: Any, columns: dict[Any, Any], *, as_column: bool = False) -
         frame = type(like)(columns, index=like.index)
         return frame.iloc[:, 0].rename(None) if as_column else frame
     named = {str(name): values for name, values in columns.items()}
+    if len(named) < len(columns):
+        raise ValueError(f"the columns {list(columns)} must differ as text in this kind of frame")
     frame = _narwhals().from_dict(named, backend=as_frame(like).implementation)
     return (next(frame.iter_columns()) if as_column else frame).to_native()

@@ -1,9 +1,12 @@
 """Rows by name, in any form, turned into the few forms that the binding reads."""
 
+import math
 import numbers
+import re
 import reprlib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Set
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -16,6 +19,7 @@ from ufo_fast._progress import progress_bar
 Plain = None | bool | int | float | str
 
 _GAPS = ("NoneType", "NAType", "NaTType", "MaskedConstant")
+_STORED_INDEX = re.compile(r"__index_level_\d+__")  # pandas's index, in Arrow and Parquet.
 
 
 def _at(row: int | None) -> str:
@@ -24,6 +28,14 @@ def _at(row: int | None) -> str:
 
 def _shown(value: object) -> str:
     return f"{type(value).__name__} {reprlib.repr(value)}"
+
+
+def _require_unrounded(level: Any, subject: str) -> None:
+    if isinstance(level, float) and abs(level) >= 2**53:
+        raise ValueError(
+            f"{subject} must not be a float of 2**53 or more, which may have merged two ids, "
+            f"got {level!r}; read it as whole numbers or text"
+        )
 
 
 def plain_value(value: Any, column: str, row: int | None = None) -> Plain:
@@ -39,8 +51,12 @@ def plain_value(value: Any, column: str, row: int | None = None) -> Plain:
             f"{_at(row)}column {column!r} must hold a number, text or a gap, got {_shown(value)}; "
             "turn it into numbers or categories, or leave it out"
         )
-    is_whole = isinstance(value, numbers.Integral) and abs(int(value)) < 2**127
-    return int(value) if is_whole else float(value)
+    try:
+        number = float(value)
+    except OverflowError:
+        return math.inf if value > 0 else -math.inf  # The model refuses it, and names its column.
+    is_exact = isinstance(value, numbers.Integral | Decimal) and abs(number) < 2**127
+    return int(value) if is_exact and int(value) == value else number
 
 
 def plain_label(value: Any, row: int | None) -> bool | int | str:
@@ -50,6 +66,7 @@ def plain_label(value: Any, row: int | None) -> bool | int | str:
     is_scalar = isinstance(value, str) or is_real(type(value))
     label = plain_value(value, "y") if is_scalar else None
     if isinstance(label, float) and label.is_integer():
+        _require_unrounded(label, f"{_at(row)}a label")
         label = int(label)
     if (isinstance(label, str) and label.strip()) or (
         isinstance(label, int) and abs(label) < 2**63
@@ -69,6 +86,8 @@ def label_list(y: Any) -> list[Any]:
         return list(frame.get_column(frame.columns[0]).to_list())
     if (column := as_column(y)) is not None:
         return list(column.to_list())
+    if isinstance(y, Mapping | Set):
+        raise TypeError(f"y must be a sequence with one label for each row, got {_shown(y)}")
     return list(y.tolist() if isinstance(y, np.ndarray) and y.dtype.kind not in "mM" else y)
 
 
@@ -126,6 +145,15 @@ def _array_column(values: NDArray[Any]) -> Any:
     return list(values)
 
 
+def _frame_column(frame: Any, name: Any) -> Any:
+    column = whole_column(frame.get_column(name))
+    match column:
+        case tuple([_, levels, True]) if float in set(map(type, levels)):
+            for level in levels:
+                _require_unrounded(level, f"a category in column {str(name)!r}")
+    return column
+
+
 def read(x: Any) -> tuple[str, Any]:
     """The form of these rows, and their content in that form."""
     if _is_row(x):
@@ -133,7 +161,8 @@ def read(x: Any) -> tuple[str, Any]:
     if (names := column_names(x)) is not None:
         _require_distinct(names)
     if (frame := as_frame(x)) is not None:
-        columns = [(str(name), whole_column(frame.get_column(name))) for name in frame.columns]
+        kept = [name for name in frame.columns if not _STORED_INDEX.fullmatch(str(name))]
+        columns = [(str(name), _frame_column(frame, name)) for name in kept]
         return "columns", (len(frame), columns)
     if hasattr(x, "tocsr"):
         return "sparse", _sparse_rows(x)

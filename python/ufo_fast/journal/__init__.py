@@ -96,6 +96,8 @@ class Journal:
                     raise ValueError(f"id {reprlib.repr(id)} was used for another row or key")
                 return rows.parse_answer(found[1], method)
             given = () if self._is_learner else (rows.parse_row(text),)
+            if given and not member._dim:
+                rows.require_learnable(*given, member)
             methods = [each for each in ("predict", "predict_proba") if hasattr(template, each)]
             answers = {each: getattr(member, each)(*given) for each in methods}
             kept = (id_text, name, text, digest, rows.dump(answers), member.rounds)

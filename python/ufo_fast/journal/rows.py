@@ -65,6 +65,13 @@ def parse_row(text: str) -> Any:
     return {name: _core.Level(*cell) if isinstance(cell, list) else cell for name, cell in cells}
 
 
+def require_learnable(row: Any, model: Any) -> None:
+    """`predict` passes over a new column that `update` would refuse, when it is too late to mend
+    the row. With no weight, `update` only checks."""
+    classes = getattr(model, "classes", None)
+    model.update(row, classes[0] if classes else 0, weight=0.0)
+
+
 def dump_target(y: Any, model: Any) -> str:
     """A number, a class's label or a learner's gradient."""
     if isinstance(model, _core.Learner):

@@ -95,7 +95,7 @@ def create_app(
                 if model.classes is None:
                     return answer(prediction=served)
                 # A repeated id's answer comes from before any later class.
-                return answer(prediction=served, classes=model.classes[: len(served)])
+                return answer(prediction=served, classes=model.classes[: served.shape[-1]])
 
         return await commit(serve)
 
