@@ -118,5 +118,15 @@ def games(kinds=("Linear", "Quadratic", "Squared"), rounds=(1, 2, 17, 64, 250)):
     )
 
 
+def bad_paths(domain, gradients):
+    """For blocks of many lengths, the path that takes each block's best point."""
+    reach = 1e4 * domain.diameter
+    for block in 1, 3, 10, 35, len(gradients):
+        sums = np.add.reduceat(gradients, np.arange(0, len(gradients), block))
+        sums /= np.abs(sums).max(1, keepdims=True) + 1e-300
+        points = [domain.project(domain.center - reach * each) for each in sums]
+        yield np.repeat(points, block, axis=0)[: len(gradients)]
+
+
 def total_loss(losses, actions):
     return sum(losses.value(t, x) for t, x in enumerate(actions))

@@ -1,25 +1,17 @@
 """Tracker follows a moving target, and its bound holds against the worst path."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 from scipy.optimize import linprog
 
 import ufo_fast as uf
-from adversaries import OPPONENTS, Game
-from learners import SHAPES, make_domain, make_gradients
+from adversaries import OPPONENTS, Game, bad_paths
+from learners import OTHER_SHAPES, SHAPES, make_domain, make_gradients
 
 DOMAINS = {shape: make_domain(shape, 3) for shape in SHAPES}
 DOMAINS["uneven box"] = uf.Box([0, -500, 2], [0.01, 500, 2])
-
-
-def bad_paths(domain, gradients):
-    """For blocks of many lengths, the path that takes each block's best point."""
-    reach = 1e4 * domain.diameter
-    for block in 1, 3, 10, 35, len(gradients):
-        sums = np.add.reduceat(gradients, np.arange(0, len(gradients), block))
-        sums /= np.abs(sums).max(1, keepdims=True) + 1e-300
-        points = [domain.project(domain.center - reach * each) for each in sums]
-        yield np.repeat(points, block, axis=0)[: len(gradients)]
 
 
 def assert_bound_holds(learner, actions, gradients):
@@ -44,10 +36,12 @@ class Scaled:
             self.learner.update(gradient, at=action if self.delay else None)
 
 
-@pytest.mark.parametrize("shape", DOMAINS)
-@pytest.mark.parametrize("opponent", OPPONENTS)
+@pytest.mark.parametrize(
+    ("shape", "opponent"),
+    [*product(DOMAINS, OPPONENTS), *product(OTHER_SHAPES, ["turncoat", "punish the action"])],
+)
 def test_the_bound_holds_against_adaptive_opponents(shape, opponent):
-    domain, t = DOMAINS[shape], np.arange(100)
+    domain, t = DOMAINS.get(shape) or make_domain(shape, 3), np.arange(100)
     outlier, rising = np.where(t == 60, 1e9, 1.0), 10.0 ** (3 * t - 150)
     cases = [(1e-150 + 0 * t, 0), (1e150 + 0 * t, 7), (outlier, 0), (rising, 0), (rising[::-1], 0)]
     for seed, (sizes, delay) in enumerate(cases):
