@@ -419,3 +419,16 @@ def test_regret_against_a_path_or_a_point(wrap):
     ]:
         with pytest.raises(ValueError, match=message):
             uf.regret(trace, chunks, domain, **options)
+
+
+@pytest.mark.parametrize("spoil", [np.float32, lambda x: x.round(6)], ids=["float32", "rounded"])
+@pytest.mark.parametrize("loss", [uf.losses.Absolute, uf.losses.Squared])
+@pytest.mark.parametrize("size", [0.1, 1.0])
+def test_an_inexact_projection_gives_an_answer_as_good_as_itself(spoil, loss, size):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(80, 3))
+    losses = loss(X, size * (X @ [0.3, -1, 0.5] + rng.normal(size=80)))
+    domain = uf.CustomDomain(lambda x: spoil(np.clip(x, -0.5, 0.5)), 3, radius=0.87)
+    best, exact = (uf.best_in_hindsight(losses, each) for each in (domain, uf.Box(-0.5, 0.5, 3)))
+    assert best.total_loss - best.gap - 1e-9 <= exact.total_loss <= best.total_loss + 1e-9
+    assert best.gap <= 1e-6 * np.abs(X).sum()

@@ -7,6 +7,7 @@ import numpy as np
 
 from ufo_fast._arrays import Array
 from ufo_fast._stopping import check_stop
+from ufo_fast.domains import CustomDomain
 from ufo_fast.hindsight.matrices import length
 from ufo_fast.hindsight.shapes import TINY
 from ufo_fast.hindsight.total import EPSILON, Total
@@ -57,6 +58,15 @@ class Bracket:
             self.rounded_at = self.gap
         return self.gap <= roundings * self.rounding
 
+    def blur(self) -> float:
+        """How far a user's inexact projection can move the total, judged on points inside."""
+        if not isinstance(self.domain, CustomDomain):
+            return 0.0
+        inside = np.linspace(self.action, self.domain.center, 8)
+        error = max(length(self.domain.project(x) - x) for x in inside)
+        size = np.full(self.domain.dim, error / EPSILON)
+        return self.total.rounding(self.action, size) if error else 0.0
+
     def answer(self) -> tuple[Array, float]:
         self.total.require_in_range(self.least)
         if self.least == math.inf:
@@ -64,17 +74,18 @@ class Bracket:
                 "the best action was not found, nor any that keeps the wealth positive"
             )
         coarse = self.total.rounding(self.action, self.total.region.reach) + self.negligible
-        if self.floor > self.least + LIMIT * coarse:
+        blur = self.blur()
+        if self.floor > self.least + LIMIT * coarse + AIM * blur:
             raise ValueError(
                 "the losses must be convex and fixed, with true gradients, and the domain convex: "
                 f"a total of {self.least} lies below a tangent"
             )
-        if not self.is_closed(LIMIT):
+        if not self.is_closed(LIMIT) and self.gap > AIM * blur:
             raise RuntimeError(
                 f"the best action was not found: the least total loss is between {self.floor} and "
                 f"{self.least}; rescaling the features or shrinking the domain may help"
             )
-        return self.action, self.gap
+        return self.action, self.gap + blur
 
 
 def descend(bracket: Bracket, patience: int) -> None:
