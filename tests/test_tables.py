@@ -433,3 +433,28 @@ def test_a_wild_early_value_in_a_seldom_seen_column_is_forgotten():
     model = uf.Regressor()
     model.run(rows, [3 * x[t] * bool(row) for t, row in enumerate(rows)])
     assert model.predict({"x": 1}) - model.predict({"x": 0}) == pytest.approx(3, abs=0.3)
+
+
+def test_float_ids_that_may_have_merged_are_refused():
+    frame = pd.DataFrame({"id": [2**60, 2**60 + 1, None]})  # The gap makes floats of them.
+    for model in uf.Regressor(categorical=["id"]), uf.Regressor(by="id"):
+        with pytest.raises(ValueError, match=r'row 0: .*"id".*merged two ids'):
+            model.run(frame, [1, 2, 3])
+
+
+def test_a_word_for_a_gap_does_not_settle_a_new_column():
+    model = uf.Regressor()
+    model.update({"area": "n/a"}, 1)
+    with pytest.raises(ValueError, match="looks like numbers"):
+        model.update({"area": "1.5"}, 1)
+    model.update({"area": 1.5}, 1)
+    assert model.rounds == 2
+
+
+def test_a_bare_matrix_is_refused_by_a_model_that_has_learnt_names():
+    frame, model = pd.DataFrame({"area": [1.0, 2.0, 3.0]}), uf.Regressor()
+    model.run(frame, [2, 4, 6])
+    for call in model.predict, lambda matrix: model.run(matrix, [2, 4, 6]):
+        with pytest.raises(ValueError, match=r'name its columns.*"area"'):
+            call(frame.to_numpy())
+    assert model.rounds == 3

@@ -3,7 +3,9 @@
 use std::collections::VecDeque;
 use std::sync::atomic::Ordering::Relaxed;
 
-use numpy::{IntoPyArray, PyArrayMethods};
+use numpy::{
+    IntoPyArray, PyArrayDescrMethods, PyArrayMethods, PyUntypedArray, PyUntypedArrayMethods,
+};
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -63,6 +65,7 @@ fn check_labels(model: &models::Model, labels: Option<&[String]>) -> ufo_core::R
 impl Model {
     fn read<'py>(&self, x: &Any<'py>) -> PyResult<Read<'py>> {
         if self.is_named {
+            self.require_names(x)?;
             let (table, is_one) = table(x)?;
             return Ok(Read { rows: table.len(), held: Held::Named(table), is_one, labels: None });
         }
@@ -75,6 +78,24 @@ impl Model {
             is_one: many.is_none(),
             labels,
         })
+    }
+
+    /// A bare matrix would match none of the names that were learnt, and so predict a constant.
+    fn require_names(&self, x: &Any<'_>) -> PyResult<()> {
+        if !x.is_instance_of::<PyUntypedArray>() || x.cast::<PyUntypedArray>()?.dtype().has_fields()
+        {
+            return Ok(());
+        }
+        let names = self.shared.with(x.py(), false, |model| model.names()).unwrap_or_default();
+        match names.first() {
+            Some(first) if names.iter().all(|name| name.parse::<usize>().is_err()) => {
+                Err(PyValueError::new_err(format!(
+                    "x must name its columns, as the model has learnt names such as {first:?}; \
+                     pass a frame or dicts, and not a bare matrix"
+                )))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Do `work` on the model and the one row `x`.

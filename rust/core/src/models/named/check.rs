@@ -12,6 +12,14 @@ use crate::models::table::{Row, Value};
 /// How people write a gap. Such a cell says nothing of whether its column holds numbers.
 const GAP_WORDS: [&str; 9] = ["", "na", "n/a", "n.a", "nan", "null", "none", "missing", "unknown"];
 
+/// From here on, a float stands for more than one whole number.
+const ROUNDED: f64 = (1u64 << 53) as f64;
+
+pub(super) fn is_gap_word(text: &str) -> bool {
+    let bare = text.trim_matches(|each: char| !each.is_alphanumeric());
+    GAP_WORDS.iter().any(|word| word.eq_ignore_ascii_case(bare))
+}
+
 impl Settings {
     /// The kind of a column that starts with this value.
     pub(super) fn kind_of(&self, name: &str, value: Value) -> Kind {
@@ -31,6 +39,12 @@ pub(super) fn cell(name: &str, value: Value, kind: Option<Kind>) -> Result<()> {
     let must = match (value, kind) {
         (Value::Number(number), _) if number.abs() > LARGEST => {
             "be finite, and at most 1e300 in size"
+        }
+        (Value::Number(number), Some(Kind::Levels)) if number.abs() >= ROUNDED => {
+            return Err(Error::invalid(format!(
+                "a category in column {name:?} must not be a float of 2**53 or more, which may \
+                 have merged two ids, got {value}; read it as whole numbers or text"
+            )));
         }
         (Value::Text(_) | Value::Level(_), Some(Kind::Numbers)) => {
             "hold numbers, as it began with one"
@@ -96,9 +110,7 @@ impl<'a> Survey<'a> {
             });
             cell(name, value, Some(newcomer.kind))?;
             if let (Kind::Text, Value::Text(text)) = (newcomer.kind, value) {
-                let (bare, is_numeral) =
-                    (text.trim_matches(|each: char| !each.is_alphanumeric()), is_numeral(text));
-                let is_gap = GAP_WORDS.iter().any(|word| word.eq_ignore_ascii_case(bare));
+                let (is_gap, is_numeral) = (is_gap_word(text), is_numeral(text));
                 newcomer.numerals += u64::from(is_numeral);
                 newcomer.words += u64::from(!is_numeral && !is_gap);
                 newcomer.examples[usize::from(!is_numeral)]

@@ -274,8 +274,12 @@ impl Schema {
             (Vec::new(), [self.regular.len() - linear.dim(), linear.dim()]);
         for (&(name, value), column) in row.cells().iter().zip(columns) {
             if column.is_none() && !value.is_unknown() {
-                has_new = true;
                 let kind = self.settings.kind_of(name, value);
+                // "n/a" must not make text, for good, of a column of numbers.
+                if kind == Kind::Text && check::is_gap_word(&value.level()) {
+                    continue;
+                }
+                has_new = true;
                 let source = Source::new(kind, self.now - 1, value.number().unwrap_or(0.0));
                 *column = self.add(linear, Role::Column, name, Some(source));
             }
