@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import ufo_fast as uf
-from learners import each_kind, make_domain, make_gradients, make_losses, takes_any_domain
+from learners import KINDS, each_kind, make_domain, make_gradients, make_losses, takes_any_domain
 
 GRADIENTS = make_gradients(12, 3)
 
@@ -140,3 +140,20 @@ def test_a_sweep_gives_regret():
         domain, losses = problem(seed)
         regret = uf.regret(uf.AutoUFO(domain).run(losses), losses, domain)[-1]
         assert row["regret"][-1] == pytest.approx(regret)
+
+
+@pytest.mark.parametrize("name", ["AutoUFO", "Tracker", "UFO", "ONS"])
+@pytest.mark.parametrize("target", [0.7, 1.5])
+def test_the_error_of_a_projection_does_not_pass_for_a_wall(name, target):
+    losses = uf.losses.Quadratic(np.tile([target, 0.7], (150, 1)))
+
+    def regret(spoil):
+        domain = uf.CustomDomain(lambda x: spoil(np.clip(x, -1, 1)), 2, radius=2**0.5)
+        learner = KINDS[name].build(domain, losses.lipschitz(domain))
+        found = learner.run(losses).total_loss - losses.values([min(target, 1), 0.7]).sum()
+        assert name != "Tracker" or found <= learner.dynamic_regret_bound(0)
+        return found
+
+    exact = regret(lambda x: x)
+    for spoil in np.float32, lambda x: x.round(6), lambda x: x * (1 - 1e-8):
+        assert regret(spoil) == pytest.approx(exact, rel=0.05)

@@ -6,13 +6,15 @@ from functools import cached_property
 
 import numpy as np
 
-from ufo_fast.domains import Ball, Box, CappedSimplex, Polytope, Simplex
+from ufo_fast.domains import Ball, Box, CappedSimplex, CustomDomain, Polytope, Simplex
 from ufo_fast.reference.learner import Learner, diameter
 from ufo_fast.reference.projections import Array, Domain, norm, project
 
 EPSILON = float(np.finfo(float).eps)
 # A published rule's ball over the one around the domain.
 MARGIN = 1.5
+# A user's projection may be inexact, so a move below this share of its radius shows no direction.
+RESOLUTION = 1e-4
 
 
 def tangent_part(domain: Domain, g: Array) -> Array:
@@ -38,7 +40,8 @@ def reduced_gradient(domain: Domain, g: Array, proposal: Array, action: Array) -
     # Rounding takes the proposal off a flat domain's plane. If g followed, the error would grow.
     outwards = tangent_part(domain, proposal - action)
     gap = norm(outwards)
-    if gap <= 1e-12 * diameter(domain) + 4 * EPSILON * norm(domain.center):
+    resolution = RESOLUTION * domain.radius if isinstance(domain, CustomDomain) else 0.0
+    if gap <= 1e-12 * diameter(domain) + 4 * EPSILON * norm(domain.center) + resolution:
         return g
     outwards = outwards / gap
     along = min(float(g @ outwards), 0.0)

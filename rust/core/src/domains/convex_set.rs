@@ -75,6 +75,11 @@ pub trait ConvexSet: AnyKind + Any {
         )))
     }
 
+    /// If a projection moves a point by less than this, its own error may decide the direction.
+    fn resolution(&self) -> f64 {
+        0.0
+    }
+
     /// Whether [`project`](Self::project) can fail. An ensemble then steps a copy of its experts.
     fn may_fail(&self) -> bool {
         true

@@ -117,6 +117,10 @@ impl ConvexSet for CustomDomain {
         Ok(distance(x, &nearest) <= self.slack())
     }
 
+    fn resolution(&self) -> f64 {
+        100.0 * INEXACT * self.radius() // The direction of a longer move is right to 1%.
+    }
+
     fn least(&self, slope: &[f64]) -> Result<f64> {
         Ok(dot(slope, &self.middle).max(dot(slope, &self.center)) - self.radius() * norm(slope))
     }

@@ -36,7 +36,7 @@ pub trait Rule: Debug + Send + Sync + DynClone + 'static {
         Ok(None)
     }
 
-    /// For that bound: the last gradient was late, and cost `excess` more where it was taken.
+    /// For that bound: the last gradient was taken at another point, and cost `excess` more there.
     fn add_lateness(&mut self, _excess: f64) {}
 
     /// An ensemble's experts, with points and rates in the units that [`step`](Self::step) sees.

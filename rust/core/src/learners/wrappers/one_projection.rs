@@ -26,7 +26,7 @@ pub struct OneProjection<R> {
     center: Vec<f64>,
     /// The frame's length of one length in the ball.
     unit: f64,
-    /// The square of the longest gap between a proposal and its projection that is only rounding.
+    /// The square of the longest gap between a proposal and its projection that may be error.
     noise: f64,
     /// The proposal and the next one, in the ball.
     proposal: Vec<f64>,
@@ -51,7 +51,8 @@ impl<R> OneProjection<R> {
         assign(&mut proposal, start, &center, |x, center| (x - center) / unit);
         Shape::ball(dim, 1.0).clamp(&mut proposal); // Only rounding can have left it outside.
         let (rule, next, gradient) = (build(&proposal)?, zeros(dim)?, zeros(dim)?);
-        let noise = (ROUNDING * frame.diameter() + 4.0 * f64::EPSILON * norm(&center)).powi(2);
+        let rounding = ROUNDING * frame.diameter() + 4.0 * f64::EPSILON * norm(&center);
+        let noise = (rounding + frame.domain().resolution() / frame.unit()).powi(2);
         Ok(Self { frame: frame.clone(), center, unit, noise, proposal, next, gradient, rule })
     }
 
@@ -71,7 +72,8 @@ impl<R: Rule + Clone> Rule for OneProjection<R> {
         gradient.copy_from_slice(round.gradient);
         self.frame.domain().make_tangent(gradient);
         let (along, squared) = (dot(gradient, outwards), dot(outwards, outwards));
-        if along < 0.0 && squared > self.noise {
+        let is_outside = squared > self.noise;
+        if along < 0.0 && is_outside {
             let share = along / squared;
             combine(gradient, outwards, |g, outwards| g - share * outwards);
             // A rule that has no unit would take the rounding that is left for a faint gradient.
@@ -90,6 +92,9 @@ impl<R: Rule + Clone> Rule for OneProjection<R> {
             return Err(error);
         }
         std::mem::swap(&mut self.proposal, &mut self.next);
+        if along < 0.0 && !is_outside {
+            self.add_lateness(-along); // The action cost this much more than the proposal.
+        }
         Ok(())
     }
 
