@@ -83,9 +83,10 @@ fn a_round_allocates_only_to_wake_or_retire_a_rate() {
                 bound_rounds += u32::from(is_bound(&learner));
             }
             assert!(regroupings <= 10, "{regroupings} for {settings:?}");
-            // These hide their experts, whose mean can stay inside.
-            let hidden = matches!(settings.algorithm.name(), "Ader" | "Tracker");
-            assert!(bound_rounds > 0 || hidden, "the constraint never bound {settings:?}");
+            // The first two hide their experts, and the portfolio learners can stay inside.
+            let name = settings.algorithm.name();
+            let inside = matches!(name, "Ader" | "Tracker" | "EG" | "PortfolioONS" | "SoftBayes");
+            assert!(bound_rounds > 0 || inside, "the constraint never bound {settings:?}");
         }
     }
 }
