@@ -126,7 +126,8 @@ impl Bettor {
         self.squares = input.number(0.0..=1e20)?;
         input.numbers([&mut self.bound, &mut self.longest], 0.0..=1e300)?;
         self.gradient_sum = input.number(-1e308..=1e308)?;
-        ensure(self.bound <= self.longest, "the gradient bound is inconsistent")
+        let first_is_alone = self.bound > 0.0 || self.sum.abs() <= 1.0;
+        ensure(self.bound <= self.longest && first_is_alone, "the gradient bound is inconsistent")
     }
 }
 
