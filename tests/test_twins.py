@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import strategies
 import ufo_fast as uf
 from learners import (
     KINDS,
@@ -25,7 +26,7 @@ from learners import (
 
 TOLERANCE = 1e-9
 # A twin is slow, and each example runs on three shapes.
-few_examples = settings(max_examples=settings.default.max_examples // 3)
+half_the_examples = settings(max_examples=settings.default.max_examples // 2)
 
 
 @pytest.fixture(scope="module")
@@ -58,67 +59,26 @@ def assert_twins_agree(workers, kind, domain, options, gradients, moduli=None):
     return actions, experts
 
 
-def random_domain(shape, dim, rng):
-    size = 10 ** rng.uniform(-2, 2)
-    middle = size * rng.normal(size=dim)
-    if shape == "ball":
-        return uf.Ball(dim, radius=size, center=middle if rng.random() < 0.5 else None)
-    if shape == "box":
-        return uf.Box(middle, middle + size * rng.random(dim) * (rng.random(dim) < 0.9))
-    return uf.Simplex(dim)
-
-
-def random_options(kind, domain, unit, rng):
-    """Settings on the scale of gradients of length `unit`, where each of them matters."""
-    D = domain.diameter or 1.0
-
-    def near(value):
-        return value * 10 ** rng.uniform(-1.5, 1)
-
-    horizon = {"horizon": int(rng.choice([1, 4, 5, 60, 1025]))}
-    scale = {"scale": near(1.0)}
-    options = {
-        "AutoUFO": {"newton": [None, True, False][rng.integers(3)]},
-        "OGD": {"strong_convexity": near(unit / D) if rng.random() < 0.5 else None},
-        "SOGD": {"gamma": near(D), "delta": near(unit**2) * rng.integers(2)},
-        "S2OGD": {"strong_convexity": near(unit / D)},
-        "ONS": {"exp_concavity": near(0.25 / (unit * D))},
-        "AOGD": {},
-        "Tracker": {},
-        "FixedStep": {"step": near(0.3 * D / unit)},
-    }.get(kind.name, horizon if kind.constrained else scale)
-    if kind.takes_lipschitz:
-        clip = bool(rng.random() < 0.3)
-        options |= {"lipschitz": unit * (0.6 if clip else 1.0), "clip": clip}
-    if rng.random() < 0.6:  # Often on the boundary, so that the constraint binds from round 1.
-        options["start"] = domain.project(domain.center + near(D) * rng.normal(size=domain.dim))
-    return options
-
-
 @each_kind()
 @pytest.mark.parametrize("shape", SHAPES)
-@few_examples
-@given(seed=st.integers(0, 2**32), drift=st.sampled_from([0.0, 1.0, 30.0]))
-def test_actions_and_experts_agree(workers, kind, shape, seed, drift):
-    # Hypothesis favours small numbers, which would leave most vector lengths untried.
-    rng = np.random.default_rng([seed, *kind.name.encode(), len(shape)])
-    dim, rounds, unit = int(rng.integers(1, 41)), 20, 10 ** rng.uniform(-3, 3)
-    domain = random_domain(shape, dim, rng)
-    gradients = unit * make_gradients(rounds, dim, seed, drift)
-    gradients[rng.random(rounds) < 0.1] = 0.0
-    gradients[rng.integers(rounds) :] *= rng.choice([1.0, -1.0, 1e-3])
-    moduli = unit / (domain.diameter or 1.0) * rng.random(rounds) * (rng.random(rounds) < 0.3)
-    options = random_options(kind, domain, unit, rng)
+@half_the_examples
+@given(data=st.data(), unit=strategies.powers_of_ten(-3, 3))
+def test_actions_and_experts_agree(workers, kind, shape, data, unit):
+    domain = data.draw(strategies.domains(shape))
+    gradients = unit * data.draw(strategies.gradients(domain.dim))
+    moduli = unit / (domain.diameter or 1.0) * data.draw(strategies.fractions(len(gradients), 0))
+    options = data.draw(strategies.options(kind, domain, unit))
     assert_twins_agree(workers, kind, domain, options, gradients, moduli)
 
 
 @each_kind(takes_any_domain)
 @pytest.mark.parametrize("shape", OTHER_SHAPES)
-def test_they_agree_on_the_other_domains(workers, kind, shape):
-    rng = np.random.default_rng([*kind.name.encode(), len(shape)])
-    domain, unit = make_domain(shape, int(rng.integers(2, 12))), 10 ** rng.uniform(-3, 3)
-    gradients = unit * make_gradients(20, domain.dim, drift=1.0)
-    assert_twins_agree(workers, kind, domain, random_options(kind, domain, unit, rng), gradients)
+@settings(max_examples=2)
+@given(data=st.data(), dim=st.sampled_from([5, 2, 11]), unit=strategies.powers_of_ten(-3, 3))
+def test_they_agree_on_the_other_domains(workers, kind, shape, data, dim, unit):
+    domain, gradients = make_domain(shape, dim), unit * make_gradients(20, dim, drift=1.0)
+    options = data.draw(strategies.options(kind, domain, unit))
+    assert_twins_agree(workers, kind, domain, options, gradients)
 
 
 @pytest.mark.parametrize("dim", [*range(1, 41), 63, 64, 65, 130])

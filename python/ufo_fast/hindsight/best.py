@@ -11,10 +11,10 @@ from ufo_fast._arrays import Array
 from ufo_fast._chunks import Losses, is_stream
 from ufo_fast.domains import Domain
 from ufo_fast.hindsight import first_order, interior, sparse
+from ufo_fast.hindsight.formulas import Square
 from ufo_fast.hindsight.matrices import DEPENDENT, column_lengths
 from ufo_fast.hindsight.pieces import USED_UP, pieces_of
 from ufo_fast.hindsight.regions import WalledRegion, region_of
-from ufo_fast.hindsight.shapes import Square
 from ufo_fast.hindsight.total import Term, Total, within_float64
 
 
@@ -74,7 +74,7 @@ def minimise(total: Total) -> tuple[Array, float]:
 def search(total: Total) -> tuple[Array, float]:
     """Gradient steps are cheap, and are tried until they gain less than the sure method would."""
     region, dim = total.region, total.region.domain.dim
-    smooth = all(shape.smooth for shape, _, _ in total.terms())
+    smooth = all(formula.smooth for formula, _, _ in total.terms())
     if isinstance(region, WalledRegion) and not total.opaque:
         if smooth:
             with contextlib.suppress(FloatingPointError):  # The barrier copes with wider ranges.

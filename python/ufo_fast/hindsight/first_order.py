@@ -8,8 +8,8 @@ import numpy as np
 from ufo_fast._arrays import Array
 from ufo_fast._stopping import check_stop
 from ufo_fast.domains import CustomDomain
+from ufo_fast.hindsight.formulas import TINY
 from ufo_fast.hindsight.matrices import length
-from ufo_fast.hindsight.shapes import TINY
 from ufo_fast.hindsight.total import EPSILON, Total
 
 AIM = 1e3  # Stop at a gap of this many roundings,

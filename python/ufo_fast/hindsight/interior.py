@@ -1,4 +1,4 @@
-"""A barrier method for shaped losses in a walled region, which proves its answer by duality.
+"""A barrier method for known formulas in a walled region, which proves its answer by duality.
 
 It follows the minimiser of (the total, blurred by mu) + mu (the domain's barrier) as mu falls. Each
 Newton step is one pass over the rows and a d x d factorisation, so a million rows take seconds.
@@ -12,9 +12,9 @@ import numpy as np
 
 from ufo_fast._arrays import Array
 from ufo_fast._stopping import check_stop
+from ufo_fast.hindsight.formulas import TINY, NegativeLog
 from ufo_fast.hindsight.matrices import DEPENDENT, column_lengths, triangle
 from ufo_fast.hindsight.regions import WalledRegion
-from ufo_fast.hindsight.shapes import TINY, NegativeLog
 from ufo_fast.hindsight.total import EPSILON, Total
 
 SHRINK = 0.05  # mu falls by this factor from one stage to the next.
@@ -79,7 +79,7 @@ def follow_path(total: Total, region: WalledRegion) -> tuple[Array, float]:
     x = best = previous = region.interior
     first_gap = path.gap(x, [slope for slope, _ in path.derivatives(x, TINY)])
     if (mu := first_gap) == math.inf:
-        mu = path.rows * max(shape.first_blur(A @ x - b) for shape, A, b in path.terms)
+        mu = path.rows * max(formula.first_blur(A @ x - b) for formula, A, b in path.terms)
     # In a vast domain the first gap says nothing of the losses' size, as their value near 0 does.
     origin = total.region.domain.project(np.zeros_like(x))
     at_origin = total.value(origin)
@@ -125,7 +125,7 @@ class Path:
 
     def __init__(self, total: Total, region: WalledRegion) -> None:
         self.total, self.region = total, region
-        self.terms = [(shape, np.asfortranarray(A), b.copy()) for shape, A, b in total.terms()]
+        self.terms = [(formula, np.asfortranarray(A), b.copy()) for formula, A, b in total.terms()]
         self.rows = sum(len(b) for _, _, b in self.terms)
         self.flat = [np.zeros_like(b) for _, _, b in self.terms]
 
@@ -144,15 +144,15 @@ class Path:
 
     def advance(self, x: Array, step: Array, mu: float) -> Array:
         """Halve the step until it goes downhill. Slopes decide, as values lose too many digits."""
-        lines = [(shape, A @ x - b, A @ step) for shape, A, b in self.terms]
+        lines = [(formula, A @ x - b, A @ step) for formula, A, b in self.terms]
 
         def slope_at(t: float) -> float:
             check_stop()
             if self.region.slacks(x + t * step).min() <= 0:
                 return math.inf
             rows = sum(
-                shape.derivatives(r + t * change, mu / self.rows)[0] @ change
-                for shape, r, change in lines
+                formula.derivatives(r + t * change, mu / self.rows)[0] @ change
+                for formula, r, change in lines
             )
             return float(rows + self.slope_apart_from_rows(x + t * step, mu) @ step)
 
@@ -165,7 +165,9 @@ class Path:
         return x
 
     def derivatives(self, x: Array, mu: float) -> list[tuple[Array, Array]]:
-        return [shape.derivatives(A @ x - b, mu / self.rows + TINY) for shape, A, b in self.terms]
+        return [
+            formula.derivatives(A @ x - b, mu / self.rows + TINY) for formula, A, b in self.terms
+        ]
 
     def slope_apart_from_rows(self, x: Array, mu: float) -> Array:
         total = self.total
@@ -176,8 +178,8 @@ class Path:
     def gap(self, x: Array, slopes: list[Array]) -> float:
         """Put a line under each row's loss. No action beats x by more than it does on those."""
         total, gradient, depth = self.total, np.zeros_like(x), 0.0
-        for (shape, A, b), wanted in zip(self.terms, slopes, strict=True):
-            slope, depths = shape.support(A @ x - b, wanted)
+        for (formula, A, b), wanted in zip(self.terms, slopes, strict=True):
+            slope, depths = formula.support(A @ x - b, wanted)
             gradient += slope @ A
             depth += depths.sum()
         lowest = total.lowest(gradient)
@@ -187,7 +189,7 @@ class Path:
 
     def proves_ruin(self, x: Array, mu: float) -> bool:
         """Whether some mixture of the rounds' price ratios leaves every action with nothing."""
-        [A] = [A for shape, A, _ in self.terms if shape == NegativeLog()]
+        [A] = [A for formula, A, _ in self.terms if formula == NegativeLog()]
         weights = -NegativeLog().derivatives(A @ x, mu / self.rows)[0]
         mixture = weights @ A / weights.sum()
         return bool(mixture @ self.region.lowest(-mixture) <= 1e-9)

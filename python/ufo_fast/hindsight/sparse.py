@@ -13,7 +13,7 @@ def search(total: Total) -> tuple[Array, float] | None:
     """The best action and its gap, by steps that cost only the entries. None asks for full rows."""
     dim, terms = total.region.domain.dim, total.terms()
     fits = (sum(len(b) for _, _, b in terms) + dim) * dim <= DENSE_NUMBERS
-    if not all(shape.smooth for shape, _, _ in terms):
+    if not all(formula.smooth for formula, _, _ in terms):
         if fits:
             return None
         raise ValueError(

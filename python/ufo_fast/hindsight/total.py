@@ -12,11 +12,11 @@ from ufo_fast import losses
 from ufo_fast._arrays import Array
 from ufo_fast._chunks import is_built_in
 from ufo_fast._sparse import dense, is_sparse, stacked
-from ufo_fast.hindsight import shapes
+from ufo_fast.hindsight import formulas
+from ufo_fast.hindsight.formulas import TINY, Formula
 from ufo_fast.hindsight.matrices import triangle
 from ufo_fast.hindsight.pieces import Piece
 from ufo_fast.hindsight.regions import Region
-from ufo_fast.hindsight.shapes import TINY, Shape
 
 EPSILON = float(np.finfo(float).eps)
 NARROW = 256  # Sparse rows of up to this many columns are made dense.
@@ -33,18 +33,18 @@ def within_float64() -> Iterator[None]:
 
 
 class Term(NamedTuple):
-    """The sum of shape(A x - b)."""
+    """The sum of formula(A x - b)."""
 
-    shape: Shape
+    formula: Formula
     A: Array
     b: Array
 
 
 class Total:
-    """constant + slope.x + curvature/2 |x - center|^2, plus rows [a, b] under their shapes.
+    """constant + slope.x + curvature/2 |x - center|^2, plus rows [a, b] under their formulas.
 
     Linear and quadratic losses take O(d) memory and squared ones O(d^2). Other rows are copied,
-    since a generator may write its next chunk over the last. Losses that have no shape are kept as
+    since a generator may write its next chunk over the last. Losses with no formula are kept as
     `opaque` pieces, of which only values and gradients are asked.
     """
 
@@ -52,9 +52,9 @@ class Total:
         self.region = region
         self.constant = self.curvature = 0.0
         self.slope, self.center = np.zeros((2, region.domain.dim))
-        self._tables: dict[Shape, list[Array]] = {}
+        self._tables: dict[Formula, list[Array]] = {}
         self._unreduced_squares = 0
-        self._sparse: dict[Shape, list[tuple[Any, Array]]] = {}
+        self._sparse: dict[Formula, list[tuple[Any, Array]]] = {}
         self.opaque: list[Piece] = []
 
     def add(self, piece: Piece) -> None:
@@ -75,27 +75,27 @@ class Total:
                 self.constant += float(np.sum((chunk.centers - mean) ** 2)) / 2
                 self._add_bowl(n, mean)
             case losses.Squared():
-                self._add_rows(shapes.Square(), chunk.X, chunk.y)
+                self._add_rows(formulas.Square(), chunk.X, chunk.y)
             case losses.Absolute():
-                self._add_rows(shapes.Kink(-1, 1), chunk.X, chunk.y)
+                self._add_rows(formulas.Kink(-1, 1), chunk.X, chunk.y)
             case losses.Quantile():
-                self._add_rows(shapes.Kink(-chunk.quantile, 1 - chunk.quantile), chunk.X, chunk.y)
+                self._add_rows(formulas.Kink(-chunk.quantile, 1 - chunk.quantile), chunk.X, chunk.y)
             case losses.Huber():
-                self._add_rows(shapes.Huber(chunk.delta), chunk.X, chunk.y)
+                self._add_rows(formulas.Huber(chunk.delta), chunk.X, chunk.y)
             case losses.Hinge():
-                self._add_rows(shapes.Kink(-1, 0, unit=1), chunk.X * chunk.y[:, None], np.ones(n))
+                self._add_rows(formulas.Kink(-1, 0, unit=1), chunk.X * chunk.y[:, None], np.ones(n))
             case losses.Logistic():
-                self._add_rows(shapes.Softplus(), chunk.X * -chunk.y[:, None], np.zeros(n))
+                self._add_rows(formulas.Softplus(), chunk.X * -chunk.y[:, None], np.zeros(n))
             case losses.Poisson():
                 self.slope -= chunk.y @ chunk.X
-                self._add_rows(shapes.Exponential(), chunk.X, np.zeros(n))
+                self._add_rows(formulas.Exponential(), chunk.X, np.zeros(n))
             case losses.LogWealth():
                 ratios = dense(chunk.price_ratios)
                 sizes = np.max(np.abs(ratios) * self.region.reach, axis=1)
                 sizes[sizes == 0] = 1
                 self.constant -= float(np.log(sizes).sum())
                 rows = ratios / sizes[:, None]
-                self._add_rows(shapes.NegativeLog(), rows, np.zeros(n))
+                self._add_rows(formulas.NegativeLog(), rows, np.zeros(n))
             case _:
                 return False
         self._add_bowl(n * chunk.l2, np.zeros_like(self.center))
@@ -115,8 +115,10 @@ class Total:
         for parts in self._sparse.values():
             if len(parts) > 1:
                 parts[:] = [(stacked([A for A, _ in parts]), np.concatenate([b for _, b in parts]))]
-        terms = [Term(shape, rows[:, :-1], rows[:, -1]) for shape, [rows] in self._tables.items()]
-        return terms + [Term(shape, *part) for shape, [part] in self._sparse.items()]
+        terms = [
+            Term(formula, rows[:, :-1], rows[:, -1]) for formula, [rows] in self._tables.items()
+        ]
+        return terms + [Term(formula, *part) for formula, [part] in self._sparse.items()]
 
     @property
     def is_sparse(self) -> bool:
@@ -126,15 +128,15 @@ class Total:
     def densified(self) -> "Total":
         """The same losses, with every row in full."""
         full = copy.copy(self)
-        full._tables, full._sparse = {shape: list(t) for shape, t in self._tables.items()}, {}
-        for shape, parts in self._sparse.items():
+        full._tables, full._sparse = {formula: list(t) for formula, t in self._tables.items()}, {}
+        for formula, parts in self._sparse.items():
             for A, b in parts:
-                full._add_rows(shape, A.toarray(), b)
+                full._add_rows(formula, A.toarray(), b)
         return full
 
     def value(self, x: Array) -> float:
         bowl = self.curvature / 2 * (x - self.center) @ (x - self.center)
-        rows = sum(shape.values(A @ x - b).sum() for shape, A, b in self.terms())
+        rows = sum(formula.values(A @ x - b).sum() for formula, A, b in self.terms())
         rows += sum(piece.values(x).sum() for piece in self.opaque)
         return float(self.constant + self.slope @ x + bowl + rows)
 
@@ -143,9 +145,9 @@ class Total:
         offset = x - self.center
         value = self.constant + self.slope @ x + self.curvature / 2 * offset @ offset
         gradient = self.slope + self.curvature * offset
-        for shape, A, b in self.terms():
-            values = shape.values(r := A @ x - b)
-            slopes = shape.derivatives(r, 2 * TINY)[0]
+        for formula, A, b in self.terms():
+            values = formula.values(r := A @ x - b)
+            slopes = formula.derivatives(r, 2 * TINY)[0]
             if (beyond := values == math.inf).any():
                 return math.inf, np.sign(slopes[beyond]) @ A[beyond]
             value, gradient = value + values.sum(), gradient + slopes @ A
@@ -159,14 +161,16 @@ class Total:
         offset = np.abs(x - self.center)
         steepness = np.abs(self.slope) + self.curvature * (offset + EPSILON * size)
         error = EPSILON * (steepness @ size + self.curvature * offset @ offset)
-        for shape, A, b in self.terms():
+        for formula, A, b in self.terms():
             r, shift = A @ x - b, EPSILON * (abs(A) @ size + np.abs(b))
-            values = shape.values(r)
+            values = formula.values(r)
             if values.max() == math.inf:
                 return 0.0
-            changes = np.abs([shape.values(r - shift) - values, shape.values(r + shift) - values])
+            changes = np.abs(
+                [formula.values(r - shift) - values, formula.values(r + shift) - values]
+            )
             error += changes.max(axis=0, where=changes < math.inf, initial=0).sum()
-            error += EPSILON * (np.abs(values).sum() + shape.unit)
+            error += EPSILON * (np.abs(values).sum() + formula.unit)
         for piece in self.opaque:
             values, gradients = piece.tangents(x)
             error += EPSILON * np.sum(np.abs(values) + np.abs(gradients) @ size)
@@ -175,9 +179,9 @@ class Total:
     def require_in_range(self, least: float) -> None:
         """Means past a cap count as infinite, which is sound only if the best total is below it."""
         known = {*self._tables, *self._sparse}
-        capped = shapes.Exponential() in known and shapes.NegativeLog() not in known
-        if capped and least > shapes.LARGEST_MEAN:
-            raise OverflowError(f"the total loss is above {shapes.LARGEST_MEAN} at every action")
+        capped = formulas.Exponential() in known and formulas.NegativeLog() not in known
+        if capped and least > formulas.LARGEST_MEAN:
+            raise OverflowError(f"the total loss is above {formulas.LARGEST_MEAN} at every action")
 
     def lowest(self, slope: Array) -> Array | None:
         """The best action if the rows are replaced by a line with this slope, if known."""
@@ -192,14 +196,14 @@ class Total:
             self.center += share * offset
             self.curvature += curvature
 
-    def _add_rows(self, shape: Shape, A: Any, b: Array) -> None:
+    def _add_rows(self, formula: Formula, A: Any, b: Array) -> None:
         if is_sparse(A) and A.shape[1] > NARROW:
-            self._sparse.setdefault(shape, []).append((A.tocsr(), b.copy()))
+            self._sparse.setdefault(formula, []).append((A.tocsr(), b.copy()))
             return
         A = dense(A)
-        tables = self._tables.setdefault(shape, [])
+        tables = self._tables.setdefault(formula, [])
         tables.append(np.column_stack([A, b]))
-        if shape == shapes.Square():
+        if formula == formulas.Square():
             # A factorisation costs as much as d rows do, so short chunks wait for others.
             self._unreduced_squares += len(b)
             if self._unreduced_squares > max(4 * A.shape[1], 256):
@@ -207,5 +211,5 @@ class Total:
 
     def _reduce_squares(self) -> None:
         if self._unreduced_squares:
-            tables = self._tables[shapes.Square()]
+            tables = self._tables[formulas.Square()]
             tables[:], self._unreduced_squares = [triangle(tables)], 0

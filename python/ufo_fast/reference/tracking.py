@@ -66,7 +66,7 @@ class Record:
 
 
 @dataclass
-class Descent:
+class SteppingExpert:
     """An expert whose typical step crosses the domain in `crossing` rounds."""
 
     point: Array
@@ -88,7 +88,7 @@ class Tracker(Learner):
         self.arena = inner if isinstance(inner, Box | Simplex) else self.still.ladder.ball
         self.mean_square, self.record = MeanSquare(), Record(STILL_WINDOW, STILL_HEAD_START)
         self.descents = [
-            Descent(self.point, m, pull, Record(WINDOW + m, HEAD_START))
+            SteppingExpert(self.point, m, pull, Record(WINDOW + m, HEAD_START))
             for m in CROSSINGS
             for pull in (0.0, (CROSSINGS[0] / m) ** PULL)
         ]

@@ -25,7 +25,7 @@ const LANES: usize = 2 * SIZES;
 const FIRST_CROSSING: f64 = 8.0;
 /// A drawn expert goes this power of `FIRST_CROSSING / m` of the way to the action.
 const PULL: f64 = 0.7;
-/// A record fades over this many rounds and m more, or over `STILL_WINDOW`.
+/// A score fades over this many rounds and m more, or over `STILL_WINDOW`.
 const WINDOW: f64 = 256.0;
 const STILL_WINDOW: f64 = 1024.0;
 /// Luck would give each step some weight, so the still rule starts ahead, and counts for several.
@@ -41,12 +41,12 @@ const TINY: f64 = 1e-100;
 
 /// How an expert has done against the action: fading sums of its gains, and of their squares.
 #[derive(Clone, Copy, Debug, Default)]
-struct Record<V> {
+struct Score<V> {
     gains: V,
     squares: V,
 }
 
-impl<V: Vector> Record<V> {
+impl<V: Vector> Score<V> {
     #[inline(always)]
     fn add<L: Lanes<V = V>>(&mut self, lanes: L, gain: V, kept: V) {
         self.gains = self.gains.fma(kept, gain) + TINY - TINY;
@@ -66,7 +66,7 @@ pub struct Tracking<R> {
     shape: Shape,
     mean_square: MeanSquare,
     points: Table,
-    /// For each lane: its step, its pull, the share of its record that a round keeps, and that record.
+    /// For each lane: its step, its pull, the share of its score that a round keeps, and that score.
     steps: PerLane,
     pulls: PerLane,
     kept: PerLane,
@@ -74,7 +74,7 @@ pub struct Tracking<R> {
     squares: PerLane,
     still: R,
     still_point: Vec<f64>,
-    still_record: Record<f64>,
+    still_score: Score<f64>,
     spare: Vec<f64>,
 }
 
@@ -103,14 +103,14 @@ impl<R> Tracking<R> {
             squares,
             still,
             still_point: copied(start)?,
-            still_record: Record::default(),
+            still_score: Score::default(),
             spare: zeros(start.len())?,
         })
     }
 
     #[inline(always)]
     fn still_weight(&self) -> f64 {
-        STILL_PRIOR * self.still_record.weight(One, STILL_HEAD_START) + LEAST_WEIGHT
+        STILL_PRIOR * self.still_score.weight(One, STILL_HEAD_START) + LEAST_WEIGHT
     }
 
     /// Judge and move a group of experts. Add their weighted points to `sum`, and return their weight.
@@ -127,12 +127,12 @@ impl<R> Tracking<R> {
             squares = moved.fma(moved, squares);
             lanes.store(cell, moved);
         }
-        let mut record =
-            Record { gains: lanes.read(&self.gains), squares: lanes.read(&self.squares) };
-        record.add(lanes, gain * per_rms, lanes.read(&self.kept));
-        let weight = record.weight(lanes, HEAD_START);
-        lanes.write(&mut self.gains, record.gains);
-        lanes.write(&mut self.squares, record.squares);
+        let mut score =
+            Score { gains: lanes.read(&self.gains), squares: lanes.read(&self.squares) };
+        score.add(lanes, gain * per_rms, lanes.read(&self.kept));
+        let weight = score.weight(lanes, HEAD_START);
+        lanes.write(&mut self.gains, score.gains);
+        lanes.write(&mut self.squares, score.squares);
         self.shape.clamp_lanes(lanes, points, squares);
         for (sum, cell) in sum.iter_mut().zip(points) {
             *sum += (lanes.load(cell) * weight).sum();
@@ -153,7 +153,7 @@ impl<R: Rule + Clone> Rule for Tracking<R> {
         let mut total = 0.0;
         each_group!(self.points.groups(), |lanes| total +=
             self.descend(lanes, round, per_rms, next));
-        self.still_record.add(One, gain, 1.0 - 1.0 / STILL_WINDOW);
+        self.still_score.add(One, gain, 1.0 - 1.0 / STILL_WINDOW);
         let weight = self.still_weight();
         let per_total = 1.0 / (total + weight);
         combine(next, &self.still_point, |sum, y| (sum + weight * y) * per_total);
@@ -165,7 +165,7 @@ impl<R: Rule + Clone> Rule for Tracking<R> {
         out.table(&self.points)?;
         out.numbers(&self.gains[..LANES])?;
         out.numbers(&self.squares[..LANES])?;
-        out.numbers(&[self.still_record.gains, self.still_record.squares])?;
+        out.numbers(&[self.still_score.gains, self.still_score.squares])?;
         out.numbers(&self.still_point)?;
         self.still.save(out)
     }
@@ -175,8 +175,8 @@ impl<R: Rule + Clone> Rule for Tracking<R> {
         restore_points(input, &self.shape, &mut self.points)?;
         input.numbers(&mut self.gains[..LANES], -1e12..=1e12)?;
         input.numbers(&mut self.squares[..LANES], 0.0..=1e12)?;
-        self.still_record.gains = input.number(-1e12..=1e12)?;
-        self.still_record.squares = input.number(0.0..=1e12)?;
+        self.still_score.gains = input.number(-1e12..=1e12)?;
+        self.still_score.squares = input.number(0.0..=1e12)?;
         restore_point(input, &self.shape, &mut self.still_point)?;
         self.still.restore(input)
     }
@@ -184,9 +184,9 @@ impl<R: Rule + Clone> Rule for Tracking<R> {
     fn each_family(&self, visit: &mut dyn FnMut(Family)) {
         let mut rates = 0;
         self.still.each_family(&mut |family| rates = family.experts);
-        let record = |lane: usize| Record { gains: self.gains[lane], squares: self.squares[lane] };
+        let score = |lane: usize| Score { gains: self.gains[lane], squares: self.squares[lane] };
         let [plain, drawn]: [f64; 2] = [0..SIZES, SIZES..LANES]
-            .map(|lanes| lanes.map(|lane: usize| record(lane).weight(One, HEAD_START)).sum());
+            .map(|lanes| lanes.map(|lane: usize| score(lane).weight(One, HEAD_START)).sum());
         let still = self.still_weight();
         for (name, experts, weight) in
             [("still", rates, still), ("plain", SIZES, plain), ("drawn", SIZES, drawn)]

@@ -11,10 +11,10 @@ TINY = np.finfo(float).tiny
 LARGEST_MEAN = 1e100  # of a Poisson loss. Its square, and those of its gradients, stay in range.
 
 
-class Shape(ABC):
-    """Equal shapes hash alike, so that their rows can be stacked."""
+class Formula(ABC):
+    """Equal formulas hash alike, so that their rows can be stacked."""
 
-    unit = 0.0  # A loss that is worth resolving, if the shape has a scale of its own.
+    unit = 0.0  # A loss that is worth resolving, if the formula has a scale of its own.
     smooth = True  # Whether its slope is continuous.
 
     @abstractmethod
@@ -35,7 +35,7 @@ class Shape(ABC):
 
 
 @dataclass(frozen=True)
-class Square(Shape):
+class Square(Formula):
     """r^2."""
 
     def values(self, r: Array) -> Array:
@@ -49,7 +49,7 @@ class Square(Shape):
 
 
 @dataclass(frozen=True)
-class Kink(Shape):
+class Kink(Formula):
     """max(left r, right r): absolute, quantile and hinge loss."""
 
     left: float
@@ -75,7 +75,7 @@ class Kink(Shape):
 
 
 @dataclass(frozen=True)
-class Huber(Shape):
+class Huber(Formula):
     """r^2/2 within delta, and a line beyond."""
 
     delta: float
@@ -98,7 +98,7 @@ class Huber(Shape):
 
 
 @dataclass(frozen=True)
-class Softplus(Shape):
+class Softplus(Formula):
     """ln(1 + exp r): logistic loss."""
 
     unit = 1.0
@@ -118,7 +118,7 @@ class Softplus(Shape):
 
 
 @dataclass(frozen=True)
-class Exponential(Shape):
+class Exponential(Formula):
     """exp r: with a line, Poisson loss. It counts as infinite above `LARGEST_MEAN`."""
 
     unit = 1.0
@@ -141,7 +141,7 @@ class Exponential(Shape):
 
 
 @dataclass(frozen=True)
-class NegativeLog(Shape):
+class NegativeLog(Formula):
     """-ln r, which is infinite unless r > 0. Rows are scaled so that r is at most about 1."""
 
     unit = 1.0
