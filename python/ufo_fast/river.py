@@ -152,6 +152,13 @@ class OnlineClassifier(_Adapter, base.MiniBatchClassifier):
         unseen = 1 / (self._model.rounds + 2)  # Laplace's rule of succession.
         return {label: 1 - unseen if label in classes else unseen for label in (False, True)}
 
+    def predict_one(self, x: Mapping[Any, Any], **kwargs: Any) -> Any:
+        """The likeliest class. Until a label other than 0 or 1 comes, it is False or True."""
+        label = self._model.predict(x)
+        if type(label) is int and {False, True}.issuperset(self._model._labels or ()):
+            return bool(label)
+        return False if label is None else label
+
     def predict_proba_one(self, x: Mapping[Any, Any], **kwargs: Any) -> dict[Any, float]:
         """Each class's probability. Keys that were never learnt are ignored."""
         return self._by_label(self._model.predict_proba(x).tolist())

@@ -1,7 +1,7 @@
 //! One row of either kind, with a target of either kind.
 
 use super::linear::Linear;
-use super::named::{Schema, Settings, Survey};
+use super::named::{Prepared, Schema, Settings};
 use super::table::{Label, Row, Target};
 use super::{Engine, Model, Task};
 use crate::check;
@@ -137,19 +137,15 @@ impl Model {
     pub fn update_row(&mut self, x: Input, y: Target, weight: f64, delay: u64) -> Result<()> {
         match (x, &self.schema) {
             (Input::Dense(x), _) => self.check_row(x)?,
-            (Input::Named(row), Some(schema)) => {
-                let mut survey = Survey::default();
-                survey.take(schema, row, None)?;
-                survey.finish()?;
-            }
+            (Input::Named(row), Some(schema)) => schema.check(row)?,
             _ => return Err(self.wrong_input()),
         }
         self.check_target(y)?;
         check::nonnegative("weight", weight)?;
-        self.learn(x, y, weight, delay, false)
+        self.learn(x, y, weight, delay, Prepared::Columns)
     }
 
-    /// Learn a checked row, which `was_predicted` if this thread's last call did that.
+    /// Learn a checked row.
     #[inline]
     pub(super) fn learn(
         &mut self,
@@ -157,7 +153,7 @@ impl Model {
         y: Target,
         weight: f64,
         delay: u64,
-        was_predicted: bool,
+        prepared: Prepared,
     ) -> Result<()> {
         if weight == 0.0 {
             return Ok(());
@@ -173,7 +169,7 @@ impl Model {
                 linear.learn(x, &[], y, weight, delay).into()
             }
             (Input::Named(row), Some(schema), Engine::Linear(linear)) => schema
-                .learn(linear, row, was_predicted, |linear, x, terms| {
+                .learn(linear, row, prepared, |linear, x, terms| {
                     linear.learn(x, terms, y, weight, delay)
                 })?
                 .into(),

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use super::named::Survey;
+use super::named::{Prepared, Survey};
 use super::run::whole_rows;
 use super::table::{Row, Table, Target, Targets};
 use super::{Input, Model};
@@ -125,9 +125,12 @@ impl<'a> TableRun<'a> {
     fn check(&self, model: &Model) -> Result<()> {
         let (mut survey, mut row, mut new_classes) =
             (Survey::default(), Row::default(), Vec::new());
+        let is_sound = matches!((self.x, &model.schema, self.chosen),
+            (Inputs::Named(table), Some(schema), None) if schema.surely_takes(table));
         for t in (0..self.len()).map(|step| self.place(step)) {
             let mut check = || {
                 match (self.x, &model.schema) {
+                    _ if is_sound => {}
                     (Inputs::Named(table), Some(schema)) => {
                         table.read(t, &mut row);
                         survey.take(schema, &row, Some(t as u64))?;
@@ -248,7 +251,8 @@ impl Model {
                     Inputs::Named(_) if was_predicted => Input::Named(&row),
                     _ => x.get(t, run.dim, &mut row),
                 };
-                self.learn(x, y, weight, run.delay as u64, was_predicted)
+                let prepared = if was_predicted { Prepared::Encoded } else { Prepared::Nothing };
+                self.learn(x, y, weight, run.delay as u64, prepared)
                     .map_err(|error| error.at_row(t as u64))?;
             }
             if !go_on() {

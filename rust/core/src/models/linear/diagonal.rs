@@ -5,10 +5,11 @@
 
 use std::array::from_fn;
 
+use super::offsets::within;
 use super::{Cell, FILTERS, NEGLIGIBLE, SAVED_LIMIT, tidied};
 use crate::error::Result;
-use crate::kernels::isa::with_widest;
-use crate::models::cells;
+use crate::kernels::{Groups, Lanes, Mask, Vector, each_group};
+use crate::models::cells::{self, get, set};
 use crate::state::{Reader, Writer, ensure};
 
 /// Each filter's first prior variance, in units of the noise.
@@ -54,9 +55,16 @@ struct Weight {
 
 impl Weight {
     #[inline(always)]
-    fn variance(&self, prior: &Cell) -> Cell {
-        from_fn(|k| prior[k] / (1.0 + prior[k] * self.precision[k]))
+    fn variance<L: Lanes>(&self, lanes: L, prior: L::V) -> L::V {
+        prior / (prior * get(lanes, &self.precision) + 1.0)
     }
+}
+
+/// [`tidied`], in each lane.
+#[inline(always)]
+fn all_tidied<L: Lanes>(lanes: L, value: L::V) -> L::V {
+    let matters = value.abs().above(lanes.splat(NEGLIGIBLE));
+    matters.pick(within(lanes, value, SAVED_LIMIT), lanes.zero())
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -113,69 +121,86 @@ impl Diagonal {
         self.groups.remove(group);
     }
 
+    /// A weight, with the copies that it has missed.
     #[inline(always)]
     fn weight(&self, feature: u32) -> Weight {
-        let mut weight = self.weights[feature as usize];
-        if weight.epoch < self.epoch {
-            if let Some((_, sources)) = self.copies.iter().find(|(end, _)| weight.epoch < *end) {
-                cells::copy(&mut weight.evidence, sources);
-                cells::copy(&mut weight.precision, sources);
-            }
-            weight.epoch = self.epoch;
+        let stored = &self.weights[feature as usize];
+        let Some((_, sources)) = self.copies.iter().find(|(end, _)| stored.epoch < *end) else {
+            return *stored;
+        };
+        let mut weight = Weight { epoch: self.epoch, ..*stored };
+        for (k, &source) in sources.iter().enumerate() {
+            weight.evidence[k] = stored.evidence[source % FILTERS];
+            weight.precision[k] = stored.precision[source % FILTERS];
         }
         weight
     }
 
     /// What these terms add to each filter's prediction.
     pub fn look(&self, terms: &[Term]) -> Sums {
-        with_widest!(|_lanes| {
-            let mut sums = Sums::default();
+        let mut sums = Sums::default();
+        each_group!(Groups::new(FILTERS), |lanes| {
+            let [mut mean, mut variance, mut known_variance] = [lanes.zero(); 3];
             for &Term { feature, group, x } in terms {
-                let weight = self.weight(feature);
-                let p = weight.variance(&self.groups[group as usize].prior);
-                let known = f64::from(weight.evidence[0] != 0.0);
-                for (k, p) in p.into_iter().enumerate() {
-                    sums.mean[k] += p * x * weight.evidence[k];
-                    sums.variance[k] += p * x * x;
-                    sums.known_variance[k] += p * x * x * known;
-                }
+                let stored = &self.weights[feature as usize];
+                let weight = if stored.epoch < self.epoch { &self.weight(feature) } else { stored };
+                let q = weight.variance(lanes, get(lanes, &self.groups[group as usize].prior)) * x;
+                mean += q * get(lanes, &weight.evidence);
+                variance += q * x;
+                known_variance += q * x * f64::from(weight.evidence[0] != 0.0);
             }
-            Sums { mean: from_fn(|k| sums.mean[k].clamp(-LARGEST_SUM, LARGEST_SUM)), ..sums }
-        })
+            set(lanes, &mut sums.mean, within(lanes, mean, LARGEST_SUM));
+            set(lanes, &mut sums.variance, variance);
+            set(lanes, &mut sums.known_variance, known_variance);
+        });
+        sums
     }
 
-    /// Take the filters' step and gain. A group's terms must come together.
+    /// Sum the terms of the row that is about to be learnt, and bring their weights up to date.
+    #[inline]
+    pub fn take(&mut self, terms: &[Term]) {
+        for &Term { feature, .. } in terms {
+            if self.weights[feature as usize].epoch < self.epoch {
+                self.weights[feature as usize] = self.weight(feature);
+            }
+        }
+        self.sums = self.look(terms);
+    }
+
+    /// Learn the filters' step and gain, for the terms that it has taken. A group's come together.
     pub fn learn(&mut self, terms: &[Term], [step, gain]: &[Cell; 2], noise: f64, time: f64) {
         let per_noise = 1.0 / noise.max(NEGLIGIBLE);
-        let drift = DRIFT.map(|drift| (drift * time).min(1.0));
-        with_widest!(|_lanes| for terms in terms.chunk_by(|a, b| a.group == b.group) {
-            let Group { prior, mut information } = self.groups[terms[0].group as usize];
-            let per_prior: Cell = from_fn(|k| 1.0 / prior[k]);
-            // How the prediction changes with the prior's logarithm.
-            let mut slope = [0.0; FILTERS];
-            for &Term { feature, x, .. } in terms {
-                let mut weight = self.weight(feature);
-                let p = weight.variance(&prior);
-                for k in 0..FILTERS {
-                    let (w, q) = (p[k] * weight.evidence[k], p[k] * x);
-                    slope[k] += w * q * per_prior[k];
-                    let variance = (p[k] - gain[k] * q * q).max(1e-12 * p[k]);
-                    let precision = 1.0 / (variance + drift[k] * (prior[k] - variance));
-                    weight.precision[k] = (precision - per_prior[k]).clamp(0.0, SAVED_LIMIT);
-                    weight.evidence[k] = tidied((w + step[k] * q) * precision);
+        each_group!(Groups::new(FILTERS), |lanes| {
+            let (step, gain, one) = (get(lanes, step), get(lanes, gain), lanes.splat(1.0));
+            let drift = (get(lanes, &DRIFT) * time).min(one);
+            for terms in terms.chunk_by(|a, b| a.group == b.group) {
+                let group = &mut self.groups[terms[0].group as usize];
+                let prior = get(lanes, &group.prior);
+                let per_prior = one / prior;
+                // How the prediction changes with the prior's logarithm.
+                let mut slope = lanes.zero();
+                for &Term { feature, x, .. } in terms {
+                    let weight = &mut self.weights[feature as usize];
+                    let p = weight.variance(lanes, prior);
+                    let (w, q) = (p * get(lanes, &weight.evidence), p * x);
+                    slope += w * q * per_prior;
+                    let variance = (p - gain * q * q).max(p * 1e-12);
+                    let precision = one / (variance + drift * (prior - variance));
+                    let learnt = (precision - per_prior).max(lanes.zero());
+                    set(lanes, &mut weight.precision, learnt.min(lanes.splat(SAVED_LIMIT)));
+                    set(lanes, &mut weight.evidence, all_tidied(lanes, (w + step * q) * precision));
                 }
-                self.weights[feature as usize] = weight;
+                // A Newton step up the likelihood, whose curvature is the sum of its squared slopes.
+                let score = within(lanes, step * slope * per_noise, 3.0);
+                let faded = get(lanes, &group.information) * (1.0 - FADING);
+                let information = all_tidied(lanes, faded + score * score);
+                let change = score / (information + LEAST_INFORMATION);
+                let half = within(lanes, change, LARGEST_STEP) * 0.5;
+                let prior = (prior * (one + half) / (one - half)).max(lanes.splat(PRIOR_RANGE[0]));
+                set(lanes, &mut group.prior, prior.min(lanes.splat(PRIOR_RANGE[1])));
+                set(lanes, &mut group.information, information);
             }
-            // A Newton step up the likelihood, whose curvature is the sum of its squared slopes.
-            let prior = from_fn(|k| {
-                let score = (step[k] * slope[k] * per_noise).clamp(-3.0, 3.0);
-                information[k] = tidied(information[k] * (1.0 - FADING) + score * score);
-                let change = score / (information[k] + LEAST_INFORMATION);
-                let half = 0.5 * change.clamp(-LARGEST_STEP, LARGEST_STEP);
-                (prior[k] * (1.0 + half) / (1.0 - half)).clamp(PRIOR_RANGE[0], PRIOR_RANGE[1])
-            });
-            self.groups[terms[0].group as usize] = Group { prior, information };
-        })
+        });
     }
 
     /// Multiply every weight. The target's unit grows by half or more, so this is seldom done.

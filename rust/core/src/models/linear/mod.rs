@@ -175,9 +175,11 @@ impl Linear {
             self.columns.iter_mut().zip(&mut *tame).for_each(|(column, x)| wild |= column.tames(x));
         }
         // A label is bounded, and a rare class may be wild by nature. So a classifier learns every row.
-        let mut leapt = false;
+        let (mut leapt, mut own, middle) = (false, None, self.outputs.len() / 2);
         if !self.has_labels {
-            let Some(is_record) = (!wild).then(|| self.take_target(x, terms, y)).flatten() else {
+            let Some(is_record) =
+                (!wild).then(|| self.take_target(x, terms, y, &mut own)).flatten()
+            else {
                 self.count_unjudged(x, terms, y, weight);
                 return true;
             };
@@ -195,7 +197,8 @@ impl Linear {
             self.count_unjudged(x, terms, y, weight);
         }
         for (i, output) in self.outputs.iter_mut().enumerate() {
-            output.judge(&self.columns, &self.row[1..], outcome_of(i), delay);
+            let own = own.as_ref().filter(|_| i == middle);
+            output.judge(&self.columns, &self.row[1..], own, outcome_of(i), delay);
         }
         if !is_first && !wild {
             self.count_loss(y, weight);
@@ -239,9 +242,17 @@ impl Linear {
     }
 
     /// Take in a regressor's target, unless it is wild. Says whether its error is a record.
+    /// It leaves the middle output's `own` predictions, if they still hold.
     #[inline(always)]
-    fn take_target(&mut self, x: &[f64], terms: &[Term], y: f64) -> Option<bool> {
-        let middle = self.outputs[self.outputs.len() / 2].predict_taken(&self.columns, x);
+    fn take_target(
+        &mut self,
+        x: &[f64],
+        terms: &[Term],
+        y: f64,
+        own: &mut Option<Cell>,
+    ) -> Option<bool> {
+        let output = &self.outputs[self.outputs.len() / 2];
+        let middle = output.serve(own.insert(output.own(&self.columns, x)));
         let (error, rows) = ((y - self.target.in_user_units(middle)).abs(), self.row_weights.rows);
         if rows >= UNFENCED_ROWS && self.target.is_wild(error) {
             // A wild target may be a rare event. Every column that first varies takes note of it.
@@ -255,6 +266,7 @@ impl Linear {
         if let Some(factor) =
             self.target.take(y, error, rows.saturating_add(1), self.block_rows == 0)
         {
+            *own = None;
             for output in &mut self.outputs {
                 output.rescale_target(factor);
                 output.take_terms(terms);

@@ -84,9 +84,13 @@ fn own_predictions(
 /// What tones a logit down. Rows differ much in the variance of their terms, so each brings its own.
 #[inline(always)]
 fn spread(filters: &Filters, diagonal: Option<&Sums>) -> Cell {
-    diagonal.map_or(filters.spread, |sums| {
-        from_fn(|k| filters.spread[k] + TERM_DAMPING * sums.known_variance[k])
-    })
+    let mut spread = filters.spread;
+    if let Some(sums) = diagonal {
+        for (spread, variance) in spread.iter_mut().zip(&sums.known_variance) {
+            *spread += TERM_DAMPING * variance;
+        }
+    }
+    spread
 }
 
 #[inline(always)]
@@ -176,7 +180,7 @@ impl Output {
     #[inline(always)]
     pub fn take_terms(&mut self, terms: &[Term]) {
         if let Some(diagonal) = &mut self.diagonal {
-            diagonal.sums = diagonal.look(terms);
+            diagonal.take(terms);
         }
     }
 
@@ -187,19 +191,22 @@ impl Output {
     /// The mean, the quantile or the logit, in the target's unit.
     #[inline]
     pub fn predict(&self, columns: &[Column], x: &[f64], terms: &[Term]) -> f64 {
-        self.predict_with(columns, x, self.look(terms).as_ref())
+        let sums = self.look(terms);
+        let lines = [&self.line[..]; 2];
+        self.serve(&own_predictions(&self.filters, lines, self.noise, columns, x, sums.as_ref()))
     }
 
-    /// As [`predict`](Self::predict), with the terms that it has taken.
+    /// Each filter's prediction without its offset, with the terms that it has taken.
     #[inline]
-    pub fn predict_taken(&self, columns: &[Column], x: &[f64]) -> f64 {
-        self.predict_with(columns, x, self.diagonal.as_ref().map(|diagonal| &diagonal.sums))
+    pub fn own(&self, columns: &[Column], x: &[f64]) -> Cell {
+        let sums = self.diagonal.as_ref().map(|diagonal| &diagonal.sums);
+        own_predictions(&self.filters, [&self.line; 2], self.noise, columns, x, sums)
     }
 
-    #[inline]
-    fn predict_with(&self, columns: &[Column], x: &[f64], sums: Option<&Sums>) -> f64 {
-        let own = own_predictions(&self.filters, [&self.line; 2], self.noise, columns, x, sums);
-        self.mixer.mix(&with_offsets(own, &self.line))
+    /// The mixture of the filters' `own` predictions and their offsets.
+    #[inline(always)]
+    pub fn serve(&self, own: &Cell) -> f64 {
+        self.mixer.mix(&with_offsets(*own, &self.line))
     }
 
     /// The mixture's coefficient on entry j of a standardised row. The first holds the offset too.
@@ -248,15 +255,26 @@ impl Output {
     }
 
     /// Teach the mixer and the offsets, from what each filter served for this row `delay` rows ago.
+    /// A caller that has their [`own`](Self::own) predictions spares it that work.
     #[inline]
-    pub fn judge(&mut self, columns: &[Column], x: &[f64], outcome: Outcome, delay: u64) {
+    pub fn judge(
+        &mut self,
+        columns: &[Column],
+        x: &[f64],
+        own: Option<&Cell>,
+        outcome: Outcome,
+        delay: u64,
+    ) {
         let (objective, Outcome { y, weight, .. }) = (self.filters.objective, outcome);
         let sums = self.diagonal.as_ref().map(|diagonal| &diagonal.sums);
         let Some(line) = self.history.advance(&self.line, delay) else {
-            self.served = self.predict_taken(columns, x);
+            self.served = self.serve(&self.own(columns, x));
             return;
         };
-        let own = own_predictions(&self.filters, [line, &self.line], self.noise, columns, x, sums);
+        let own = match own {
+            Some(own) if delay == 0 => *own,
+            _ => own_predictions(&self.filters, [line, &self.line], self.noise, columns, x, sums),
+        };
         let (served, lagged) = (with_offsets(own, line), line[RESIDUAL]);
         self.served = self.mixer.mix(&served);
         let (horizon, mut losses) = (self.history.horizon(), [0.0; FILTERS]);

@@ -7,7 +7,7 @@ use super::source::Kind;
 use super::{Schema, Settings};
 use crate::error::{Error, Result};
 use crate::models::linear::LARGEST;
-use crate::models::table::{Row, Value};
+use crate::models::table::{Row, Table, Value};
 
 /// How people write a gap. Such a cell says nothing of whether its column holds numbers.
 const GAP_WORDS: [&str; 9] = ["", "na", "n/a", "n.a", "nan", "null", "none", "missing", "unknown"];
@@ -77,6 +77,25 @@ fn is_numeral(text: &str) -> bool {
     let is_plain = || text.trim().replace(',', ".").parse::<f64>().is_ok();
     let letters = text.chars().filter(|each| each.is_alphabetic()).take(2).count();
     letters < 2 && text.contains(|each: char| each.is_ascii_digit()) && (letters == 0 || is_plain())
+}
+
+impl Schema {
+    /// Whether whole columns show that a [`Survey`] would pass. It reads each distinct text once.
+    pub fn surely_takes(&self, table: &Table) -> bool {
+        table.columns().is_some_and(|columns| {
+            columns.iter().all(|(name, cells)| {
+                let column = self.features.find(Role::Column, name);
+                let kind = column.map(|column| self.features.source(column).kind);
+                let is_suspect = |value: Value| {
+                    matches!(value, Value::Text(text) if kind.is_none() && is_numeral(text))
+                        && self.settings.kind_of(name, value) == Kind::Text
+                };
+                cells.are_alike_and(|value| {
+                    value.is_unknown() || (cell(name, value, kind).is_ok() && !is_suspect(value))
+                })
+            })
+        })
+    }
 }
 
 /// A column that a call brings for the first time.

@@ -64,11 +64,13 @@ impl Feature {
 impl Features {
     #[inline]
     pub fn find(&self, role: Role, text: &str) -> Option<u32> {
-        let is_it = |&id: &u32| {
-            let feature = &self.all[id as usize];
-            feature.role == role && *feature.text == *text
-        };
-        self.index.find(self.hasher.hash_one((role, text)), is_it).copied()
+        self.index.find(self.hasher.hash_one((role, text)), |&id| self.is(id, role, text)).copied()
+    }
+
+    /// Whether this number, which may be any, is that feature's.
+    #[inline]
+    pub fn is(&self, id: u32, role: Role, text: &str) -> bool {
+        self.all.get(id as usize).is_some_and(|it| it.role == role && *it.text == *text)
     }
 
     #[inline]

@@ -64,6 +64,16 @@ struct Encoded {
     unlearnt: Vec<(Role, Option<usize>, Term)>,
 }
 
+/// What this thread's last call left in the workspace, of the row that is to be learnt.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Prepared {
+    Nothing,
+    /// After [`Schema::check`].
+    Columns,
+    /// After [`Schema::predict`].
+    Encoded,
+}
+
 thread_local! {
     /// Workspace, which spares each row its allocations.
     static ENCODED: RefCell<Encoded> = RefCell::default();
@@ -141,14 +151,32 @@ impl Schema {
     /// Check a row, and find its columns.
     #[inline]
     fn resolve(&self, row: &Row, columns: &mut Vec<Option<u32>>) -> Result<()> {
-        columns.clear();
-        for &(name, value) in row.cells() {
-            let column = (!value.is_unknown()).then(|| self.features.find(Role::Column, name));
-            let column = column.flatten();
+        // Most rows have the last one's names, so its columns are tried before the index.
+        columns.resize(row.cells().len(), None);
+        for (&(name, value), column) in row.cells().iter().zip(columns) {
+            *column = match *column {
+                _ if value.is_unknown() => None,
+                Some(last) if self.features.is(last, Role::Column, name) => Some(last),
+                _ => self.features.find(Role::Column, name),
+            };
             check::cell(name, value, column.map(|column| self.features.source(column).kind))?;
-            columns.push(column);
         }
         Ok(())
+    }
+
+    /// Check a lone row that is to be learnt.
+    #[inline]
+    pub fn check(&self, row: &Row) -> Result<()> {
+        ENCODED.with_borrow_mut(|Encoded { columns, .. }| {
+            self.resolve(row, columns)?;
+            let mut cells = row.cells().iter().zip(&*columns);
+            if cells.all(|(cell, column)| column.is_some() || cell.1.is_unknown()) {
+                return Ok(());
+            }
+            let mut survey = Survey::default();
+            survey.take(self, row, None)?;
+            survey.finish()
+        })
     }
 
     fn encode(&self, linear: &Linear, row: &Row, encoded: &mut Encoded) {
@@ -224,20 +252,21 @@ impl Schema {
     }
 
     /// Take in a checked row's names and levels, and let `learn` have it encoded.
-    /// If it `was_predicted` by this thread's last call, the workspace still holds it.
     pub fn learn<T>(
         &mut self,
         linear: &mut Linear,
         row: &Row,
-        was_predicted: bool,
+        prepared: Prepared,
         learn: impl FnOnce(&mut Linear, &[f64], &[Term]) -> T,
     ) -> Result<T> {
         ENCODED.with_borrow_mut(|encoded| {
-            if !was_predicted {
+            if prepared == Prepared::Nothing {
                 self.resolve(row, &mut encoded.columns)?;
             }
             self.now = self.now.saturating_add(1);
-            if self.admit_columns(linear, row, &mut encoded.columns)? || !was_predicted {
+            if self.admit_columns(linear, row, &mut encoded.columns)?
+                || prepared != Prepared::Encoded
+            {
                 self.encode(linear, row, encoded);
             }
             self.admit_terms(linear, row, encoded);

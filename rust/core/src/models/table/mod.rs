@@ -39,6 +39,18 @@ impl Cells {
         }
     }
 
+    /// Whether its values are of one type, and all pass `test`.
+    pub(super) fn are_alike_and(&self, test: impl Fn(Value) -> bool) -> bool {
+        match self {
+            Self::Texts { texts, are_levels: true, .. } => {
+                texts.iter().all(|it| test(Value::Level(it)))
+            }
+            Self::Texts { texts, .. } => texts.iter().all(|it| test(Value::Text(it))),
+            Self::Mixed(_) => false,
+            _ => (0..self.len()).all(|t| test(self.get(t))),
+        }
+    }
+
     #[inline]
     fn get(&self, t: usize) -> Value<'_> {
         match self {
@@ -154,6 +166,11 @@ impl Table {
     /// Whether it has no rows.
     pub fn is_empty(&self) -> bool {
         self.rows == 0
+    }
+
+    /// Its columns, if it was made of them.
+    pub(super) fn columns(&self) -> Option<&[(String, Cells)]> {
+        if let Layout::Columns(columns) = &self.layout { Some(columns) } else { None }
     }
 
     /// Row t.

@@ -52,6 +52,9 @@ impl<'a> Value<'a> {
     pub fn level(self) -> Cow<'a, str> {
         match self {
             Self::Unknown => "".into(),
+            Self::Number(number) if number == number as i32 as f64 => {
+                (number as i32).to_string().into()
+            }
             Self::Number(number) if number.fract() == 0.0 => format!("{:.0}", number + 0.0).into(),
             Self::Number(number) => format!("{number:?}").into(),
             Self::Integer(integer) => match i64::try_from(integer) {
