@@ -61,7 +61,17 @@ fn with_items<'py, T>(
     fn cells<'a>(items: &'a [(Any<'_>, Any<'_>)]) -> Option<Vec<(&'a str, Value<'a>)>> {
         let mut cells = Vec::with_capacity(items.len());
         for (key, value) in items {
-            cells.push((key.cast::<PyString>().ok()?.to_str().ok()?, plain(value)?));
+            let name = key.cast_exact::<PyString>().or_else(|_| key.cast()).ok()?.to_str().ok()?;
+            // The commonest values are written in place, as a copy would wait for their parts.
+            cells.push((name, Value::Unknown));
+            let (_, cell) = cells.last_mut()?;
+            if let Ok(float) = value.cast_exact::<PyFloat>() {
+                *cell = Value::Number(float.value());
+            } else if let Ok(text) = value.cast_exact::<PyString>() {
+                *cell = Value::Text(text.to_str().ok()?);
+            } else {
+                *cell = plain(value)?;
+            }
         }
         Some(cells)
     }
@@ -82,7 +92,9 @@ fn with_items<'py, T>(
 
 #[inline]
 pub fn with_row<T>(row: &Bound<'_, PyDict>, read: impl FnOnce(&Row) -> PyResult<T>) -> PyResult<T> {
-    with_items(row.iter().collect(), None, read)
+    let mut items = Vec::with_capacity(row.len());
+    row.iter().for_each(|item| items.push(item));
+    with_items(items, None, read)
 }
 
 fn push(rows: &mut TableBuilder, row: &Row) -> PyResult<()> {

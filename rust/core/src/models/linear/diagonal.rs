@@ -8,6 +8,7 @@ use std::array::from_fn;
 use super::offsets::within;
 use super::{Cell, FILTERS, NEGLIGIBLE, SAVED_LIMIT, tidied};
 use crate::error::Result;
+use crate::kernels::isa::with_widest;
 use crate::kernels::{Groups, Lanes, Mask, Vector, each_group};
 use crate::models::cells::{self, get, set};
 use crate::state::{Reader, Writer, ensure};
@@ -53,11 +54,15 @@ struct Weight {
     epoch: u64,
 }
 
-impl Weight {
-    #[inline(always)]
-    fn variance<L: Lanes>(&self, lanes: L, prior: L::V) -> L::V {
-        prior / (prior * get(lanes, &self.precision) + 1.0)
-    }
+/// A weight's variance.
+#[inline(always)]
+fn variance<L: Lanes>(lanes: L, prior: L::V, precision: &[f64]) -> L::V {
+    prior / (prior * get(lanes, precision) + 1.0)
+}
+
+#[inline(always)]
+fn add<L: Lanes>(lanes: L, sum: &mut [f64], value: L::V) {
+    set(lanes, sum, get(lanes, sum) + value);
 }
 
 /// [`tidied`], in each lane.
@@ -138,21 +143,27 @@ impl Diagonal {
 
     /// What these terms add to each filter's prediction.
     pub fn look(&self, terms: &[Term]) -> Sums {
+        with_widest!(|lanes| self.sum(lanes, terms))
+    }
+
+    #[inline(always)]
+    fn sum<L: Lanes>(&self, lanes: L, terms: &[Term]) -> Sums {
         let mut sums = Sums::default();
-        each_group!(Groups::new(FILTERS), |lanes| {
-            let [mut mean, mut variance, mut known_variance] = [lanes.zero(); 3];
-            for &Term { feature, group, x } in terms {
-                let stored = &self.weights[feature as usize];
-                let weight = if stored.epoch < self.epoch { &self.weight(feature) } else { stored };
-                let q = weight.variance(lanes, get(lanes, &self.groups[group as usize].prior)) * x;
-                mean += q * get(lanes, &weight.evidence);
-                variance += q * x;
-                known_variance += q * x * f64::from(weight.evidence[0] != 0.0);
+        for &Term { feature, group, x } in terms {
+            let stored = &self.weights[feature as usize];
+            let weight = if stored.epoch < self.epoch { &self.weight(feature) } else { stored };
+            let prior = &self.groups[group as usize].prior;
+            let known = f64::from(weight.evidence[0] != 0.0);
+            for k in (0..FILTERS / L::WIDTH).map(|vector| vector * L::WIDTH) {
+                let q = variance(lanes, get(lanes, &prior[k..]), &weight.precision[k..]) * x;
+                add(lanes, &mut sums.mean[k..], q * get(lanes, &weight.evidence[k..]));
+                add(lanes, &mut sums.variance[k..], q * x);
+                add(lanes, &mut sums.known_variance[k..], q * x * known);
             }
-            set(lanes, &mut sums.mean, within(lanes, mean, LARGEST_SUM));
-            set(lanes, &mut sums.variance, variance);
-            set(lanes, &mut sums.known_variance, known_variance);
-        });
+        }
+        for mean in lanes.cells_mut(&mut sums.mean) {
+            lanes.store(mean, within(lanes, lanes.load(mean), LARGEST_SUM));
+        }
         sums
     }
 
@@ -181,7 +192,7 @@ impl Diagonal {
                 let mut slope = lanes.zero();
                 for &Term { feature, x, .. } in terms {
                     let weight = &mut self.weights[feature as usize];
-                    let p = weight.variance(lanes, prior);
+                    let p = variance(lanes, prior, &weight.precision);
                     let (w, q) = (p * get(lanes, &weight.evidence), p * x);
                     slope += w * q * per_prior;
                     let variance = (p - gain * q * q).max(p * 1e-12);

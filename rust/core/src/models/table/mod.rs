@@ -51,7 +51,7 @@ impl Cells {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn get(&self, t: usize) -> Value<'_> {
         match self {
             Self::Numbers(numbers) => Value::Number(numbers[t]),
@@ -188,7 +188,11 @@ impl Table {
             Layout::Rows(rows) => rows.read(t, row),
             Layout::Columns(columns) => {
                 row.is_sparse = false;
-                row.cells.extend(columns.iter().map(|(name, cells)| (&**name, cells.get(t))));
+                row.cells.resize(columns.len(), ("", Value::Unknown));
+                for (cell, (name, cells)) in row.cells.iter_mut().zip(columns) {
+                    cell.0 = name;
+                    cell.1 = cells.get(t);
+                }
             }
         }
     }

@@ -1,6 +1,7 @@
 //! One row by name.
 
 use std::borrow::Cow;
+use std::cell::RefCell;
 use std::fmt;
 
 use crate::error::{Result, require};
@@ -9,6 +10,11 @@ use crate::error::{Result, require};
 const MOST_ENTRIES: usize = 1 << 16;
 /// The most bytes in a name, a level or a label.
 const LONGEST_TEXT: usize = 1024;
+
+thread_local! {
+    /// The places of the last unsorted row's cells, in the order of their names.
+    static ORDER: RefCell<Vec<usize>> = RefCell::default();
+}
 
 /// What one cell holds.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -48,18 +54,26 @@ impl<'a> Value<'a> {
     }
 
     /// Its name as a level, where 1 and 1.0 are one.
-    #[inline]
+    #[inline(always)]
     pub fn level(self) -> Cow<'a, str> {
         match self {
-            Self::Unknown => "".into(),
-            Self::Number(number) if number == number as i32 as f64 => {
-                (number as i32).to_string().into()
+            Self::Text(text) | Self::Level(text) => text.into(),
+            _ => self.printed().into(),
+        }
+    }
+
+    fn printed(self) -> String {
+        match self {
+            Self::Unknown => String::new(),
+            // Narrow integers print several times as fast.
+            Self::Number(number) if number == f64::from(number as i32) => {
+                (number as i32).to_string()
             }
-            Self::Number(number) if number.fract() == 0.0 => format!("{:.0}", number + 0.0).into(),
-            Self::Number(number) => format!("{number:?}").into(),
+            Self::Number(number) if number.fract() == 0.0 => format!("{number:.0}"),
+            Self::Number(number) => format!("{number:?}"),
             Self::Integer(integer) => match i64::try_from(integer) {
-                Ok(narrow) => narrow.to_string().into(), // It prints several times as fast.
-                Err(_) => integer.to_string().into(),
+                Ok(narrow) => narrow.to_string(),
+                Err(_) => integer.to_string(),
             },
             Self::Text(text) | Self::Level(text) => text.into(),
         }
@@ -89,8 +103,23 @@ impl<'a> Row<'a> {
     #[inline]
     pub fn new(mut cells: Vec<(&'a str, Value<'a>)>) -> Result<Self> {
         check_count(cells.len())?;
-        cells.sort_unstable_by_key(|cell| cell.0);
-        check_names(cells.iter().map(|cell| cell.0))?;
+        // Most rows list their names as the last one did, so its order is tried before a sort.
+        ORDER.with_borrow_mut(|order| {
+            let precedes = |a: &str, b: &str| a.bytes().lt(b.bytes());
+            if cells.is_sorted_by(|a, b| precedes(a.0, b.0)) {
+                return cells.iter().try_for_each(|cell| Self::check_length(cell.0));
+            }
+            if order.len() != cells.len()
+                || !order.is_sorted_by(|&i, &j| precedes(cells[i].0, cells[j].0))
+            {
+                order.clear();
+                order.extend(0..cells.len());
+                order.sort_unstable_by_key(|&i| cells[i].0);
+                check_names(order.iter().map(|&i| cells[i].0))?;
+            }
+            cells = order.iter().map(|&i| cells[i]).collect();
+            cells.iter().try_for_each(|cell| Self::check_length(cell.0))
+        })?;
         Ok(Self { cells, is_sparse: false })
     }
 
