@@ -242,3 +242,13 @@ def test_classes_that_are_alike_as_text_do_not_share_a_column():
     model.learn_many(pl.DataFrame({"a": [0, 1]}), [7, "7"])
     with pytest.raises(ValueError, match="must differ as text"):
         model.predict_proba_many(pl.DataFrame({"a": [1]}))
+
+
+@pytest.mark.parametrize("labels", [[False, True], [1, 0], [1, 0, 2], [5], ["a", "b"]], ids=str)
+def test_the_predicted_label_is_the_likeliest_key(labels):
+    model = OnlineClassifier()
+    for t in range(30):
+        x = {"a": t % len(labels)}
+        each = model.predict_proba_one(x)
+        assert repr(model.predict_one(x)) == repr(max(each, key=each.get))
+        model.learn_one(x, labels[x["a"]])

@@ -458,3 +458,42 @@ def test_a_bare_matrix_is_refused_by_a_model_that_has_learnt_names():
         with pytest.raises(ValueError, match=r'name its columns.*"area"'):
             call(frame.to_numpy())
     assert model.rounds == 3
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        {"area": ["", "big"]},
+        {"area": pd.Categorical([None, "big"])},
+        {"area": [1.0, np.inf]},
+        {"new": [1.0, 1e301]},
+        {"town": [np.nan, 3.0]},
+        {"town": pd.array([None, 3])},
+        {"town": ["Ames", "x" * 2000]},
+    ],
+)
+def test_a_typed_column_is_checked_before_any_row_is_learnt(column):
+    model = uf.Regressor()
+    model.update({"area": 1.0, "town": "Ames"}, 1)
+    before = model.to_bytes()
+    with pytest.raises(ValueError, match=f"row 1: column .{next(iter(column))}"):
+        model.run(pd.DataFrame(column), [1, 2])
+    assert model.to_bytes() == before
+
+
+def test_the_last_rows_names_and_their_order_do_not_reach_the_next():
+    rng = np.random.default_rng(0)
+    rows = [{str(name): rng.normal() for name in rng.permutation(4)[:3]} for _ in range(200)]
+    shuffled, ordered = uf.Regressor(), uf.Regressor()
+    for row in rows:
+        shuffled.update(row, sum(row.values()))
+    ordered.run(pd.DataFrame(rows), [sum(row.values()) for row in rows])
+    assert shuffled.to_bytes() == ordered.to_bytes()
+    with pytest.raises(ValueError, match="twice"):
+        shuffled.predict({2: 1, 1: 1, "1": 2})
+
+
+def test_a_whole_number_of_any_size_is_the_level_of_its_integer():
+    model, ids = uf.Regressor(categorical="id"), [-0.0, -3.0, 2.0**31 - 1, 2.0**31, -(2.0**70)]
+    model.run([{"id": value} for value in ids], ids)
+    assert {row["level"] for row in model.summary()} == {str(int(value)) for value in ids}
