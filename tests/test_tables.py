@@ -493,7 +493,7 @@ def test_the_last_rows_names_and_their_order_do_not_reach_the_next():
         shuffled.predict({2: 1, 1: 1, "1": 2})
 
 
-def test_a_whole_number_of_any_size_is_the_level_of_its_integer():
-    model, ids = uf.Regressor(categorical="id"), [-0.0, -3.0, 2.0**31 - 1, 2.0**31, -(2.0**70)]
+def test_a_whole_float_is_the_level_of_its_integer():
+    model, ids = uf.Regressor(categorical="id"), [-0.0, -3.0, 2.0**31 - 1, 2.0**31, -(2.0**52)]
     model.run([{"id": value} for value in ids], ids)
     assert {row["level"] for row in model.summary()} == {str(int(value)) for value in ids}

@@ -85,13 +85,12 @@ impl Schema {
         table.columns().is_some_and(|columns| {
             columns.iter().all(|(name, cells)| {
                 let column = self.features.find(Role::Column, name);
-                let kind = column.map(|column| self.features.source(column).kind);
-                let is_suspect = |value: Value| {
-                    matches!(value, Value::Text(text) if kind.is_none() && is_numeral(text))
-                        && self.settings.kind_of(name, value) == Kind::Text
-                };
+                let known = column.map(|column| self.features.source(column).kind);
                 cells.are_alike_and(|value| {
-                    value.is_unknown() || (cell(name, value, kind).is_ok() && !is_suspect(value))
+                    let kind = known.unwrap_or_else(|| self.settings.kind_of(name, value));
+                    let is_new_text = known.is_none() && kind == Kind::Text;
+                    let is_suspect = is_new_text && is_numeral(&value.level());
+                    value.is_unknown() || (cell(name, value, Some(kind)).is_ok() && !is_suspect)
                 })
             })
         })
