@@ -21,7 +21,7 @@ from pathlib import Path
 import numpy as np
 
 import ufo_fast as uf
-from fixture_cases import models
+from fixture_cases import DIM, models
 from learners import LEARNERS, SHAPES, make_domain, make_gradients
 from processes import cap_memory
 from saved_fixtures import FIXTURES, follow
@@ -109,11 +109,14 @@ def play_learner(learner, rng):
 
 
 def play_model(model, rng):
-    columns = len(model.weights if hasattr(model, "weights") else model.coefficients)
+    width = model.n_experts if isinstance(model, uf.ForecastCombiner) else model.n_features
     for _ in range(6):
-        x = [rng.gauss(0, 1) for _ in range(columns)]
-        with suppress(OverflowError):
-            assert math.isfinite(follow(model, [(x, rng.randrange(2))])[0])
+        x = [rng.gauss(0, 1) for _ in range(width or DIM)]
+        if width is None:
+            x = {"x": x[0], "word1": x[1], "id": rng.randrange(400), "shop": rng.choice("abcd")}
+        # A mutated model may expect other kinds of cell, or other labels.
+        with suppress(OverflowError, *[ValueError] * (width is None)):
+            assert np.isfinite(follow(model, [(x, rng.randrange(2))])[0]).all()
 
 
 def accepts(data, rng):

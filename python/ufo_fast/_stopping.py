@@ -1,6 +1,5 @@
 """Calling off work in another thread, which Ctrl-C does not reach."""
 
-from concurrent.futures import CancelledError
 from contextvars import ContextVar
 from threading import Event
 from typing import Any
@@ -20,4 +19,6 @@ def check_stop() -> None:
     """Long loops call this between their steps."""
     stop = current_stop.get()
     if stop is not None and stop.is_set():
+        from concurrent.futures import CancelledError  # It would double the time of our import.
+
         raise CancelledError
