@@ -47,7 +47,7 @@ test-python-gil: $(CACHE)/python-gil.installed build
 # This one needs a build of its own, which is put together in the cache. Some test libraries have no
 # free-threaded wheels, so the tests that import them are left out.
 FREE := $(CACHE)/python-free
-UNAVAILABLE := clarabel|conic|distributed|httpx|polars|river
+UNAVAILABLE := clarabel|conic|dask|distributed|fastapi|httpx|numba|polars|river
 python-free.requirements := --group free-threaded
 test-python-free: $(FREE).installed
 	PYO3_PYTHON=$(FREE)/bin/python PYO3_BUILD_EXTENSION_MODULE=1 cargo build --locked -p ufo-python \
