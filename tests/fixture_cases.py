@@ -1,26 +1,26 @@
 """What the saved fixtures hold. Each case is a name, a subject, its past and its future updates."""
 
-from functools import partial
 from itertools import cycle
 
 import numpy as np
 import pandas as pd
 
 import ufo_fast as uf
-from learners import KINDS, LEARNERS, OTHER_SHAPES, PORTFOLIOS, SHAPES, make_domain, make_gradients
+from learners import (
+    KINDS,
+    LEARNERS,
+    MODELS,
+    MODELS_AND_BAND,
+    OTHER_SHAPES,
+    PORTFOLIOS,
+    SHAPES,
+    make_domain,
+    make_gradients,
+)
 
 DIM, BEFORE, AFTER = 3, 137, 20
 COLUMNS = ["load", "température", "open"]
 UNEVEN_BOX = ([-2.0, 0.25, 100.0], [998.0, 0.25, 101.0])
-
-# A model's fixture: its name, and a function that builds it for DIM columns.
-MODELS = {
-    "Regressor": uf.Regressor,
-    "Regressor-quantile": partial(uf.Regressor, quantile=0.8),
-    "Classifier": uf.Classifier,
-    "ForecastCombiner": uf.ForecastCombiner,
-    "ForecastCombiner-quantile": partial(uf.ForecastCombiner, quantile=0.8),
-}
 
 
 class Tagged(uf.SOGD):
@@ -113,8 +113,7 @@ def models_with_a_past():
 
 def late_models():
     """Old copies of the coefficients, for labels that come late; a band."""
-    band = partial(uf.Regressor, quantile=[0.1, 0.5, 0.9])
-    for name, build in (MODELS | {"Regressor-band": band}).items():
+    for name, build in MODELS_AND_BAND.items():
         (X, y), model = table(name, BEFORE + AFTER), build(DIM)
         model.run(X[:BEFORE], y[:BEFORE], delay=5)
         yield f"{name}-late", model, [], rows(X[BEFORE:], y[BEFORE:])

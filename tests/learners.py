@@ -1,6 +1,7 @@
-"""One table of all the learners, with the domains and the losses that tests play them on."""
+"""One table of all the learners and models, with the domains and losses that tests play them on."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import cycle
 
 import numpy as np
@@ -58,7 +59,19 @@ PORTFOLIOS = [
 KINDS = {kind.name: kind for kind in LEARNERS}
 # Newton experts project onto these, and reach the others through the reduction.
 SHAPES = ["ball", "box", "simplex"]
-OTHER_SHAPES = ["capped", "l1", "polytope", "custom"]
+POLYHEDRA = ["capped", "l1", "polytope"]
+OTHER_SHAPES = [*POLYHEDRA, "custom"]
+each_shape = pytest.mark.parametrize("shape", SHAPES)
+
+# Each takes the number of columns. The names are those of the saved fixtures.
+MODELS = {
+    "Regressor": uf.Regressor,
+    "Regressor-quantile": partial(uf.Regressor, quantile=0.8),
+    "Classifier": uf.Classifier,
+    "ForecastCombiner": uf.ForecastCombiner,
+    "ForecastCombiner-quantile": partial(uf.ForecastCombiner, quantile=0.8),
+}
+MODELS_AND_BAND = MODELS | {"Regressor-band": partial(uf.Regressor, quantile=[0.1, 0.5, 0.9])}
 
 
 def each_kind(where=lambda kind: True):

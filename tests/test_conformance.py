@@ -11,15 +11,13 @@ import ufo_fast as uf
 from learners import (
     LEARNERS,
     PORTFOLIOS,
-    SHAPES,
     each_kind,
     each_kind_and_shape,
+    each_shape,
     make_domain,
     make_gradients,
     make_losses,
 )
-
-each_shape = pytest.mark.parametrize("shape", SHAPES)
 
 
 def trained(kind, shape="ball", dim=5, rounds=37, **settings):

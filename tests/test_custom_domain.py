@@ -10,7 +10,15 @@ import numpy as np
 import pytest
 
 import ufo_fast as uf
-from learners import KINDS, each_kind, make_domain, make_gradients, make_losses, takes_any_domain
+from learners import (
+    KINDS,
+    OTHER_SHAPES,
+    each_kind,
+    make_domain,
+    make_gradients,
+    make_losses,
+    takes_any_domain,
+)
 
 GRADIENTS = make_gradients(12, 3)
 
@@ -131,7 +139,7 @@ def test_its_owner_is_freed_but_not_before_the_learner():
 
 def test_a_sweep_gives_regret():
     def problem(seed):
-        return make_domain(["capped", "l1", "polytope", "custom"][seed], 3), make_losses(50, 3)
+        return make_domain(OTHER_SHAPES[seed], 3), make_losses(50, 3)
 
     rows = uf.sweep(
         {"auto": lambda domain, losses: uf.AutoUFO(domain)}, {"huber": problem}, range(4)

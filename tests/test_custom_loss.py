@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import ufo_fast as uf
-from learners import each_kind, make_domain
+from learners import each_kind, each_shape, make_domain
 from loss_table import LOSS_KINDS
 
 DIM, ROUNDS = 3, 40
@@ -226,7 +226,7 @@ def test_it_does_not_guess_a_gradient_bound():
         custom(PLAIN).lipschitz(uf.Ball(DIM))
 
 
-@pytest.mark.parametrize("shape", ["ball", "box", "simplex"])
+@each_shape
 def test_the_best_action_is_that_of_the_built_in_loss(squared, shape):
     domain = make_domain(shape, DIM)
     pairs = [(custom(squared, l2=0.1), uf.losses.Squared(X, Y, l2=0.1))]

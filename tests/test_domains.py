@@ -11,10 +11,16 @@ from scipy.optimize import linprog
 
 import conic
 import ufo_fast as uf
-from learners import KINDS, OTHER_SHAPES, each_kind, make_domain, make_gradients, takes_any_domain
+from learners import (
+    KINDS,
+    OTHER_SHAPES,
+    POLYHEDRA,
+    each_kind,
+    make_domain,
+    make_gradients,
+    takes_any_domain,
+)
 from ufo_fast.reference.projections import project
-
-POLYHEDRA = ["capped", "l1", "polytope"]
 
 
 def random_polytope(flaw, rng):

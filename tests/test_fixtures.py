@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 
 import ufo_fast as uf
-from fixture_cases import MODELS
-from learners import LEARNERS, PORTFOLIOS
+from learners import LEARNERS, MODELS, PORTFOLIOS
 from processes import run_python
 from saved_fixtures import FIXTURES, check, follow, is_migrated_model, opened, saved_files, write
 

@@ -18,9 +18,8 @@ from distributed import Client
 from scipy.sparse import csr_array
 
 import ufo_fast as uf
-from fixture_cases import MODELS
 from fleet_tasks import Pickling, clipped, dies_once
-from learners import each_kind, make_domain, make_gradients, make_losses
+from learners import MODELS, each_kind, make_domain, make_gradients, make_losses
 from processes import run_python
 
 ROWS, NAMES = 120, [7, "7", "", -(2**100), "é\0", 2**64 - 1]

@@ -4,11 +4,12 @@ import inspect
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import ufo_fast as uf
 from adversaries import OPPONENTS, Game, games, total_loss
+from learners import LEARNERS
 from ufo_fast import reference
 
 ANY = ("Linear", "Quadratic", "Squared")
@@ -16,7 +17,7 @@ KINDS = dict.fromkeys(["UFO", "PASS", "Maler", "MetaGrad", "OGD", "SOGD", "AOGD"
     "S2OGD": ("Quadratic",),
     "ONS": ("Quadratic", "Squared"),
 }
-UNCONSTRAINED = ["ErfiPotential", "ExpPotential", "KT"]
+UNCONSTRAINED = [kind.name for kind in LEARNERS if kind.takes_lipschitz and not kind.constrained]
 
 
 def accepted(function, facts):
@@ -106,6 +107,7 @@ def test_the_certificate_sees_the_whole_of_a_gradient_that_autoufo_shortens():
 @pytest.mark.parametrize("opponent", OPPONENTS)
 @pytest.mark.parametrize("name", UNCONSTRAINED)
 @settings(max_examples=3)
+@example(dim=1, rounds=120, scale=1.0)
 @given(dim=st.integers(1, 3), rounds=st.sampled_from([120, 7, 1]), scale=st.floats(0.1, 10))
 def test_an_unconstrained_learner_is_under_its_bound_at_every_radius(
     name, opponent, dim, rounds, scale
@@ -113,9 +115,11 @@ def test_an_unconstrained_learner_is_under_its_bound_at_every_radius(
     game = Game("Linear", uf.Ball(dim), opponent, rounds, seed=0)
     constants = dict(lipschitz=game.lipschitz, scale=scale)
     learner = getattr(uf, name)(dim, **constants)
-    losses, actions, _ = game.play(learner)
+    losses, actions, gradients = game.play(learner)
+    # A turncoat lets KT win 1e12 and takes it all back, so any sum of its losses is rounded there.
+    slack = 1e-9 + np.finfo(float).eps * np.abs(actions * gradients).sum()
     for radius in (1e-3, 1.0, 30.0, 1e6):
         regret = true_regret(losses, actions, uf.Ball(dim, radius=radius))
         bound = getattr(uf.bounds, name)(radius=radius, rounds=rounds, **constants)
         assert regret <= bound * (1 + 1e-9)
-        assert learner.regret_bound(radius=radius) == pytest.approx(regret, rel=1e-9, abs=1e-9)
+        assert learner.regret_bound(radius=radius) == pytest.approx(regret, rel=1e-9, abs=slack)

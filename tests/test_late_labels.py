@@ -8,14 +8,9 @@ from scipy.signal import lfilter
 from scipy.stats import norm
 
 import ufo_fast as uf
+from learners import MODELS_AND_BAND
 
 LEVELS = (0.1, 0.5, 0.9)
-MODELS = [
-    uf.Regressor,
-    lambda n: uf.Regressor(n, quantile=LEVELS),
-    uf.Classifier,
-    uf.ForecastCombiner,
-]
 
 
 def sticky(rows=12_000, persistence=0.9):
@@ -81,7 +76,7 @@ def test_a_band_covers_its_level_when_labels_come_out_of_order():
     assert np.mean(inside[2000:]) == pytest.approx(0.8, abs=0.035)
 
 
-@pytest.mark.parametrize("make", MODELS)
+@pytest.mark.parametrize("make", MODELS_AND_BAND.values(), ids=MODELS_AND_BAND)
 def test_any_delays_survive_a_save_and_take_bounded_memory(make):
     X, signal, _ = sticky(rows=400)
     delays = np.random.default_rng(0).choice([0, 1, 7, 100, 10**18], len(X))

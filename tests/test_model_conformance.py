@@ -6,21 +6,14 @@ import pickle
 import signal
 import sys
 import threading
-from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import ufo_fast as uf
+from learners import MODELS
 
-MODELS = {
-    "regressor": uf.Regressor,
-    "quantile regressor": partial(uf.Regressor, quantile=0.8),
-    "classifier": uf.Classifier,
-    "combiner": uf.ForecastCombiner,
-    "quantile combiner": partial(uf.ForecastCombiner, quantile=0.8),
-}
 NAMES = ["load", "temp", "wind"]
 
 

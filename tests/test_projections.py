@@ -1,18 +1,16 @@
 """Domains' projections against a 50-digit solution, a conic solver and awkward inputs."""
 
-import clarabel
 import mpmath
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import sparse
 
+import conic
 import ufo_fast as uf
+from learners import each_shape
 
-each_shape = pytest.mark.parametrize("shape", ["ball", "box", "simplex"])
 
-
-def make_domain(shape, dim, rng):
+def random_domain(shape, dim, rng):
     if shape == "ball":
         return uf.Ball(dim, radius=rng.uniform(0.5, 1), center=rng.uniform(-1, 1, dim))
     if shape == "box":
@@ -33,7 +31,7 @@ def problems(shape, condition, dims=(1, 2, 3, 6, 11), reaches=(1e-7, 0.3, 30)):
     rng = np.random.default_rng(int(condition))
     for dim in dims:
         for reach in reaches:
-            domain = make_domain(shape, dim, rng)
+            domain = random_domain(shape, dim, rng)
             edge = domain.project(domain.center + rng.normal(size=dim) / dim**0.25)
             yield domain, edge + reach * rng.normal(size=dim), make_metric(dim, condition, rng)
 
@@ -103,32 +101,6 @@ def precise(domain, z, metric, guess, digits=50):
         return np.array(precise_on_walls(domain, z, metric, guess), dtype=float)
 
 
-def by_clarabel(domain, z, metric):
-    dim, identity = domain.dim, np.eye(domain.dim)
-    if isinstance(domain, uf.Ball):
-        rows, bounds = [np.zeros(dim), *identity], [domain.radius, *domain.center]
-        cones = [clarabel.SecondOrderConeT(dim + 1)]
-    elif isinstance(domain, uf.Box):
-        rows, bounds = [*identity, *-identity], [*domain.upper, *-domain.lower]
-        cones = [clarabel.NonnegativeConeT(2 * dim)]
-    else:
-        rows, bounds = [np.ones(dim), *-identity], [1, *np.zeros(dim)]
-        cones = [clarabel.ZeroConeT(1), clarabel.NonnegativeConeT(dim)]
-    settings = clarabel.DefaultSettings()
-    settings.verbose = False
-    settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = 1e-13
-    rows = np.array(rows)
-    solver = clarabel.DefaultSolver(
-        sparse.csc_array(np.triu(metric)),
-        np.zeros(dim),
-        sparse.csc_array(rows),
-        bounds - rows @ z,
-        cones,
-        settings,
-    )
-    return z + solver.solve().x
-
-
 @each_shape
 @pytest.mark.parametrize("condition", [1, 1e2, 1e4, 1e6, 1e8, 1e10])
 def test_matches_fifty_digits(shape, condition):
@@ -151,7 +123,7 @@ def test_euclidean_matches_fifty_digits(shape):
 def test_agrees_with_clarabel(shape, condition):
     """An interior-point solver blurs a wall that is barely crossed, so these points are far out."""
     for domain, z, metric in problems(shape, condition, dims=(2, 9, 40), reaches=(0.5, 3, 30)):
-        expected = by_clarabel(domain, z, metric / condition**0.5)
+        expected = conic.project(domain, z, metric / condition**0.5)
         assert_allclose(domain.project(z, metric), expected, rtol=0, atol=1e-5)
 
 
@@ -182,7 +154,7 @@ def test_awkward_points_on_the_simplex(z, expected, scale):
 )
 def test_awkward_points_in_a_metric(shape, z):
     rng = np.random.default_rng(0)
-    domain = make_domain(shape, 3, rng)
+    domain = random_domain(shape, 3, rng)
     for metric in (make_metric(3, 1e4, rng), np.eye(3) + 1, np.diag([1e-30, 1, 1e30])):
         x = domain.project(z, metric)
         assert_feasible(domain, x)
@@ -202,7 +174,7 @@ def test_units_do_not_matter(unit, scale):
 @each_shape
 def test_a_point_inside_stays(shape):
     rng = np.random.default_rng(2)
-    domain = make_domain(shape, 8, rng)
+    domain = random_domain(shape, 8, rng)
     assert_array_equal(domain.project(domain.center), domain.center)
     assert_array_equal(domain.project(domain.center, make_metric(8, 1e8, rng)), domain.center)
 
@@ -211,7 +183,7 @@ def test_a_point_inside_stays(shape):
 def test_a_large_problem_is_optimal(shape):
     """No point of the domain lies downhill of the result."""
     rng = np.random.default_rng(3)
-    domain, metric = make_domain(shape, 200, rng), make_metric(200, 1e6, rng)
+    domain, metric = random_domain(shape, 200, rng), make_metric(200, 1e6, rng)
     z = domain.center + rng.normal(size=200) * (0.01 if shape == "simplex" else 0.3)
     x = domain.project(z, metric)
     slope = metric @ (x - z)
@@ -253,6 +225,6 @@ def test_a_computed_inverse_counts_as_symmetric():
     ],
 )
 def test_a_bad_metric_is_refused(shape, metric, complaint):
-    domain = make_domain(shape, 2, np.random.default_rng(5))
+    domain = random_domain(shape, 2, np.random.default_rng(5))
     with pytest.raises(ValueError, match=f"metric.*({complaint})"):
         domain.project(domain.center, metric)

@@ -7,7 +7,7 @@ import pytest
 from scipy import sparse
 
 import ufo_fast as uf
-from learners import each_kind, make_domain
+from learners import SHAPES, each_kind, make_domain
 from loss_table import LOSS_KINDS, each_loss
 
 each_sparse_loss = each_loss(lambda kind: kind.name not in ("Quadratic", "LogWealth"))
@@ -106,7 +106,7 @@ def test_slices_pickles_and_lipschitz(name):
         assert np.array_equal(
             pickle.loads(pickle.dumps(thin[rows])).values(x), dense[rows].values(x)
         )
-    for domain in (make_domain(shape, 7) for shape in ("ball", "box", "simplex")):
+    for domain in (make_domain(shape, 7) for shape in SHAPES):
         assert thin.lipschitz(domain) == pytest.approx(dense.lipschitz(domain), rel=1e-13)
 
 
