@@ -33,8 +33,7 @@ def main() -> None:
 
     model = uf.Regressor(2)
     frame["forecast"] = model.run(features, watts)
-    frame["low"] = uf.Regressor(2, quantile=0.1).run(features, watts)
-    frame["high"] = uf.Regressor(2, quantile=0.9).run(features, watts)
+    frame[["low", "high"]] = uf.Regressor(2, quantile=[0.1, 0.9]).run(features, watts)
 
     print(pd.Series(model.coefficients, model.columns, name="watts per unit").round())
     print(f"Mean absolute error: {(frame['forecast'] - watts).abs().mean():,.0f} W")
@@ -51,7 +50,7 @@ def main() -> None:
     path = Path("figures/forecast.png")
     path.parent.mkdir(exist_ok=True)
     figure.savefig(path, dpi=120)
-    print(f"Wrote {path}")
+    print(f"Drew {path}")
 
 
 if __name__ == "__main__":
