@@ -1,10 +1,9 @@
 //! `run` is the update loop, however the rows are cut.
 
-mod common;
-
-use common::{gradients, learners};
 use ufo_core::losses::{Huber, Linear};
 use ufo_core::{Learner, Losses, Recording, Trace};
+
+use crate::common::{gradients, learners};
 
 const DIM: usize = 5;
 const ROUNDS: usize = 300;

@@ -1,13 +1,12 @@
 //! Saving and loading, and files that Python saved.
 
-mod common;
-
 use std::fs;
 use std::path::Path;
 
-use common::{gradients, learners};
 use ufo_core::models::{Model, Task};
 use ufo_core::{Error, Learner, state};
+
+use crate::common::{gradients, learners};
 
 #[test]
 fn a_reload_at_every_round_changes_no_bit() {

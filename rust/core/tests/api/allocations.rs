@@ -1,14 +1,13 @@
 //! A round allocates nothing, and `memory` tells the truth.
 
-mod common;
-
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 
-use common::{gradients, learners};
 use ufo_core::losses::Linear;
 use ufo_core::models::{Model, Task};
 use ufo_core::{Blocks, Learner, Losses, Recording, Settings, Trace};
+
+use crate::common::{gradients, learners};
 
 thread_local! {
     static ALLOCATIONS: Cell<u64> = const { Cell::new(0) };
