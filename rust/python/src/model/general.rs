@@ -1,4 +1,4 @@
-//! The calls that dense rows with numeric targets have a shorter way round.
+//! Rows by name, classes, and runs of many frames.
 
 use std::collections::VecDeque;
 use std::sync::atomic::Ordering::Relaxed;

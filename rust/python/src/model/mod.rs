@@ -1,5 +1,6 @@
 //! The native base of every model. The Python classes add only signatures and documentation.
 
+mod dense;
 mod general;
 
 use std::collections::BTreeMap;
@@ -10,15 +11,12 @@ use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyString, PyTuple};
-use ufo_core::Error;
-use ufo_core::models::{self, Run, Settings, Task};
+use ufo_core::models::{self, Settings, Task};
 
 use crate::arguments::{count, flag, number, number_or, size};
 use crate::arrays::{Floats, new_array};
 use crate::errors::OrRaise;
 use crate::fleet::Built;
-use crate::labels::{labels, name_bad_cell, require_row_order};
-use crate::rows::{Rows, plain_row};
 use crate::shared::{HEAVY_BYTES, Shared};
 use crate::state::{new_bytes, save};
 use crate::tables::{label, label_to_python, reader};
@@ -66,34 +64,6 @@ impl Model {
         self.bytes.load(Relaxed) >= HEAVY_BYTES
     }
 
-    /// The labels of `x`. A field that has lost its name takes that of the column in its place.
-    #[inline]
-    fn labels(&self, x: &Bound<'_, PyAny>) -> PyResult<Option<Vec<String>>> {
-        let Some(labels) = labels(x)? else { return Ok(None) };
-        if labels.iter().all(Option::is_some) {
-            return Ok(labels.into_iter().collect());
-        }
-        let known = self.shared.with(x.py(), false, |model| model.columns().map(<[_]>::to_vec));
-        Ok(known.map(|known| {
-            labels.into_iter().zip(known).map(|(label, name)| label.unwrap_or(name)).collect()
-        }))
-    }
-
-    /// Pass on the outcome of a call on the rows `x`. A refusal names a bad cell's column.
-    #[inline]
-    fn raise<T>(
-        &self,
-        outcome: ufo_core::Result<T>,
-        x: &Bound<'_, PyAny>,
-        name: &str,
-    ) -> PyResult<T> {
-        let allow_missing = matches!(self.task, Task::ForecastCombiner { .. });
-        if self.is_named {
-            return outcome.or_raise();
-        }
-        outcome.or_raise().map_err(|error| name_bad_cell(error, x, name, allow_missing))
-    }
-
     /// `run` stays inside Rust, where a subclass's own methods would be passed over.
     fn refuse_overrides(this: &Bound<'_, Self>) -> PyResult<()> {
         let (class, base) = (this.get_type(), this.py().get_type::<Self>());
@@ -110,81 +80,6 @@ impl Model {
                     class.name()?
                 )));
             }
-        }
-        Ok(())
-    }
-
-    /// A scalar for one row and an array for a matrix, after `report` has had each prediction.
-    #[inline]
-    fn serve<'py, T>(
-        &self,
-        x: &Bound<'py, PyAny>,
-        report: fn(f64) -> T,
-    ) -> PyResult<Bound<'py, PyAny>>
-    where
-        T: numpy::Element + IntoPyObject<'py>,
-    {
-        let (py, dim) = (x.py(), self.dim.load(Relaxed));
-        let (rows, labels) = match plain_row(x, dim) {
-            Some(row) => (Rows::One(row), None),
-            None => (Rows::new(x, dim)?, self.labels(x)?),
-        };
-        let check = |model: &models::Model| {
-            labels.as_ref().map_or(Ok(()), |labels| model.check_columns(labels))
-        };
-        match rows {
-            Rows::One(row) if self.task.is_band() => {
-                let band = self.shared.with(py, false, |model| {
-                    let mut band = vec![0.0; self.task.outputs()];
-                    check(model).and_then(|()| model.predict_into(&row, &mut band)).map(|()| band)
-                });
-                Ok(self.raise(band, x, "x")?.into_pyarray(py).into_any())
-            }
-            Rows::One(row) => {
-                let prediction = self
-                    .shared
-                    .with(py, false, |model| check(model).and_then(|()| model.predict(&row)));
-                report(self.raise(prediction, x, "x")?).into_bound_py_any(py)
-            }
-            Rows::Many(matrix) => {
-                let values = matrix.values();
-                let predictions =
-                    self.shared.with(py, size_of_val(values) >= HEAVY_BYTES, |model| {
-                        if model.dim() != dim {
-                            return Err(Error::invalid("a column was added during the call"));
-                        }
-                        check(model).and_then(|()| model.predict_rows(values))
-                    });
-                let reports: Vec<T> =
-                    self.raise(predictions, x, "x")?.into_iter().map(report).collect();
-                self.stacked(py, reports)
-            }
-        }
-    }
-
-    /// Play a run to its end, giving signal handlers and other threads their turns.
-    fn finish(
-        &self,
-        py: Python<'_>,
-        run: &mut Run,
-        rows: usize,
-        labels: Option<&[String]>,
-    ) -> PyResult<()> {
-        let bytes = self.bytes.load(Relaxed);
-        if rows.saturating_mul(bytes) < HEAVY_BYTES {
-            let play = |model: &mut models::Model| model.advance(run, || true);
-            return self
-                .shared
-                .with(py, false, |model| model.with_columns(labels, play))
-                .or_raise();
-        }
-        while !run.is_done() {
-            let stretch = self.shared.in_turns(py, bytes, |model, clock| {
-                model.with_columns(labels, |model| model.advance(run, || clock.has_time()))?;
-                Ok(!run.is_done())
-            });
-            stretch.or_raise()?;
-            py.check_signals()?;
         }
         Ok(())
     }
@@ -283,18 +178,7 @@ impl Model {
         if self.is_general() {
             return self.update_any(x, y, number_or(weight, "weight", 1.0)?, late_by(delay)?);
         }
-        let dim = self.dim.load(Relaxed);
-        let (row, labels) = match plain_row(x, dim) {
-            Some(row) => (row, None),
-            None => (Floats::vector(x, "x", dim)?.to_vec()?, self.labels(x)?),
-        };
-        let (y, weight) = (number(y, "y")?, number_or(weight, "weight", 1.0)?);
-        let delay = late_by(delay)?;
-        let learn = |model: &mut models::Model| model.update_late(&row, y, weight, delay);
-        let outcome = self
-            .shared
-            .with(x.py(), self.is_heavy(), |model| model.with_columns(labels.as_deref(), learn));
-        self.raise(outcome, x, "x")
+        self.update_dense(x, y, weight, delay)
     }
 
     /// Predict each row of `X` and then learn it, inside Rust and without the GIL.
@@ -323,29 +207,7 @@ impl Model {
             return reader(X.py())?
                 .call_method1("run", (this, X, y, weights, late_by(delay)?, progress));
         }
-        require_row_order(&[("X", Some(X)), ("y", Some(y)), ("weights", weights)])?;
-        let this = this.get();
-        let (py, dim) = (X.py(), this.dim.load(Relaxed));
-        let (matrix, labels) = (Floats::new(X, "X")?, this.labels(X)?);
-        let rows = match *matrix.shape() {
-            [rows, columns] if columns == dim => rows,
-            _ => return Err(matrix.wrong_shape("X", &format!("(n, {dim})"))),
-        };
-        let column = |value, name| Floats::new(value, name)?.column(value, name, rows);
-        let y = column(y, "y")?;
-        let weights = weights.map(|weights| column(weights, "weights")).transpose()?;
-        let delay = late_by(delay)?.try_into().unwrap_or(usize::MAX);
-
-        let (x, y, weights) = (matrix.values(), y.values(), weights.as_ref().map(Floats::values));
-        let check = || Run::new(&this.task, dim, x, y, weights, delay);
-        let checked = if size_of_val(x) < HEAVY_BYTES { check() } else { py.detach(check) };
-        let mut run = this.raise(checked, X, "X")?;
-        let outcome = this.finish(py, &mut run, rows, labels.as_deref());
-        let predictions = this.stacked(py, run.into_predictions())?;
-        match outcome {
-            Ok(()) => Ok(predictions),
-            Err(error) => error.value(py).setattr("partial", predictions).and(Err(error)),
-        }
+        this.get().run_dense(X, y, weights, delay)
     }
 
     /// The rows of positive weight that it has accepted.
