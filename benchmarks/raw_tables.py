@@ -17,6 +17,7 @@ import vowpalwabbit
 
 import tables
 import ufo_fast as uf
+from timing import spread
 
 RATES = [2.0**k for k in (-6, -4, -2, -1, 0, 1, 2, 3, 4, 8, 12, 16)]
 SETTINGS = [f"-l {rate} --power_t {power}" for rate in RATES for power in (0.25, 0.5)]
@@ -99,22 +100,30 @@ def accuracy(folder):
         print(f"stores, {name}: {np.mean((p - y) ** 2):.3f}")
 
 
-def least_time(work):
-    times = []
-    for _ in range(3):
+def compare(name, rows, ours, theirs, turns=9):
+    """CPU time in turns. It is the process's, because Vowpal Wabbit parses in a second thread."""
+
+    def seconds(work):
         start = time.process_time()
         work()
-        times.append(time.process_time() - start)
-    return min(times)
+        return time.process_time() - start
+
+    own, other = np.array([[seconds(ours), seconds(theirs)] for _ in range(turns)]).T
+    print(
+        f"{name}: {np.median(own) / rows * 1e6:.2f} us a row, times as fast:{spread(other / own)}"
+    )
 
 
 def speed(folder):
     frame, y = tables.load("ratings")
     data, dicts = folder / "rows.vw", as_dicts(frame[:20_000])
     write(data, frame, y)
-    ours = least_time(lambda: uf.Regressor().run(frame, y))
-    theirs = least_time(lambda: vowpalwabbit.Workspace(f"--quiet -d {data}").finish())
-    print(f"run: {ours / len(y) * 1e6:.2f} us a row, {theirs / ours:.1f} times as fast")
+    compare(
+        "run",
+        len(y),
+        lambda: uf.Regressor().run(frame, y),
+        lambda: vowpalwabbit.Workspace(f"--quiet -d {data}").finish(),
+    )
 
     def our_loop():
         model = uf.Regressor(categorical=["userId", "movieId"])
@@ -133,8 +142,7 @@ def speed(folder):
             model.learn(labelled)
         model.finish()
 
-    ours, theirs = least_time(our_loop), least_time(their_loop)
-    print(f"loop: {ours / len(dicts) * 1e6:.2f} us a row, {theirs / ours:.1f} times as fast")
+    compare("loop", len(dicts), our_loop, their_loop)
 
 
 def new_ids(_):
