@@ -164,6 +164,39 @@ def test_an_absent_entry_of_a_sparse_matrix_is_zero():
     assert_allclose(model.predict(sparse.csr_matrix(rows)), rows @ [3, -2, 1], atol=0.3)
 
 
+@pytest.mark.parametrize("learnt", [sparse.csr_array, np.asarray])
+def test_a_sparse_matrix_and_its_dense_copy_get_the_same_predictions(learnt):
+    rng = np.random.default_rng(0)
+    shares = np.resize([0.95, 0.95, 0.3, 0.3, 0.05], 140)  # More columns than can be regular.
+    X = rng.integers(1, 4, (60, 140)) * (rng.random((60, 140)) < shares)
+    model = uf.Regressor(categorical=[1, 2], by=0)
+    X[0] = 1  # A sparse matrix would not show a column of zeros.
+    model.run(learnt(X), X.sum(1))
+    X[::2, :2] = 0
+    assert_array_equal(model.predict(sparse.csr_array(X)), model.predict(X))
+    copy = pickle.loads(pickle.dumps(model))
+    assert_array_equal(model.run(sparse.csr_array(X), X.sum(1)), copy.run(X, X.sum(1)))
+
+
+@pytest.mark.parametrize(("delay", "most"), [(0, 40), (3, 40), (0, 2000)])
+def test_a_frame_follows_its_levels_as_they_lose_their_places(delay, most):
+    rng = np.random.default_rng(0)
+    ids = rng.zipf(1.3, (1500, 2)) % 600
+    texts = np.array([f"t{each}" if each % 7 else " " for each in ids[:, 1]], object)
+    frame = pd.DataFrame({"id": ids[:, 0], "text": pd.Series(texts, dtype=object)})
+    frame["kind"] = pd.Categorical(ids.sum(1).astype(str), list(map(str, range(2000))))
+    frame["x"] = np.where(np.arange(1500) < 150, ids[:, 0] / 7, np.nan)  # It becomes rare.
+    frame["z"] = np.cos(ids[:, 1])
+    y = np.sin(ids).sum(1)
+    whole, rowwise = (uf.Regressor(categorical=["id", "kind"], max_features=most) for _ in "ab")
+    records = frame.to_dict("records")
+    assert_array_equal(whole.run(frame, y, delay=delay), rowwise.run(records, y, delay=delay))
+    assert_array_equal(whole.predict(frame), rowwise.predict(records))
+    frame, records = frame.drop(columns="x"), frame.drop(columns="x").to_dict("records")
+    assert_array_equal(whole.run(frame, y), rowwise.run(records, y))
+    assert whole.to_bytes() == rowwise.to_bytes()
+
+
 def test_a_matrix_is_named_by_position_and_is_as_good_as_dense_rows():
     X = np.random.default_rng(0).normal(size=(500, 12))
     y, model = X @ np.arange(12) + np.sin(np.arange(500)), uf.Regressor()
@@ -440,6 +473,44 @@ def test_float_ids_that_may_have_merged_are_refused():
     for model in uf.Regressor(categorical=["id"]), uf.Regressor(by="id"):
         with pytest.raises(ValueError, match=r'row 0: .*"id".*merged two ids'):
             model.run(frame, [1, 2, 3])
+
+
+NARROW_FORMS = {
+    "pandas": lambda ids: pd.DataFrame({"0": ids}),
+    "nullable": lambda ids: pd.DataFrame({"0": ids}, dtype="Float32"),
+    "categorical": lambda ids: pd.DataFrame({"0": ids}, dtype="category"),
+    "polars": lambda ids: pl.DataFrame({"0": ids}),
+    "pyarrow": lambda ids: pa.table({"0": ids}),
+    "coded": lambda ids: pa.table({"0": pa.array(ids).dictionary_encode()}),
+    "matrix": lambda ids: ids[:, None],
+    "sparse": lambda ids: sparse.csr_array(ids[:, None]),
+    "dicts": lambda ids: [{"0": each} for each in ids],
+    "series": lambda ids: [pd.Series({"0": each}) for each in ids],
+}
+
+
+@pytest.mark.parametrize("form", NARROW_FORMS)
+def test_float32_ids_that_may_have_merged_are_refused(form):
+    exact, merged = (NARROW_FORMS[form](np.float32([3, 2**24 + step])) for step in (-1, 1))
+    model = uf.Regressor(categorical=["0"])
+    with pytest.raises(ValueError, match=r"column .0.*float32 of 2\*\*24.*merged two ids"):
+        model.run(merged, [1, 2])
+    assert model.rounds == 0
+    model.run(exact, [1, 2])
+    assert {row["level"] for row in model.summary()} == {"3", str(2**24 - 1)}
+    if form not in ("categorical", "coded"):  # As a number, it is as good as any.
+        numbers = uf.Regressor()
+        numbers.run(merged, [1, 2])
+        assert numbers.predict({"0": 2**24}) == numbers.predict(merged)[1] > 1
+
+
+def test_float16_ids_and_narrow_labels_that_may_have_merged_are_refused():
+    for rows in np.float16([[3], [2049]]), pd.DataFrame(np.float16([3, 2049])):
+        with pytest.raises(ValueError, match=r"row 1: .*float16 of 2\*\*11"):
+            uf.Regressor(categorical=[0]).run(rows, [1, 2])
+    for form in np.asarray, pd.Series, pl.Series:
+        with pytest.raises(ValueError, match=r"row 1: a label .*float32 of 2\*\*24"):
+            uf.Classifier(classes="auto").run([{}, {}], form(np.float32([3, 2**24 + 1])))
 
 
 def test_a_word_for_a_gap_does_not_settle_a_new_column():

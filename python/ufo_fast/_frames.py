@@ -112,18 +112,32 @@ def column_values(value: Any) -> NDArray[Any] | None:
     return np.asarray(column.to_numpy(), object if column.dtype == _narwhals().String else None)
 
 
+def narrow_floats(value: Any) -> NDArray[Any] | None:
+    """A column or an array of float32 or float16 in that dtype, which a list of it would lose."""
+    if isinstance(value, np.ndarray):
+        return value if value.dtype in (np.float32, np.float16) else None
+    if is_pandas(value, "Series") or is_pandas(value, "Index"):
+        if value.dtype.kind != "f" or value.dtype.itemsize > 4:
+            return None
+        return np.asarray(value.to_numpy(f"f{value.dtype.itemsize}", na_value=np.nan))
+    column = as_column(value)
+    if column is None or (name := str(column.dtype)) not in ("Float32", "Float16"):
+        return None
+    return np.array(column.cast(_narwhals().Float32).fill_null(np.nan).to_numpy(), name.lower())
+
+
 def whole_column(column: Any) -> Any:
     """A narwhals series as floats, whole numbers and their gaps, codes and levels, or a list."""
-    nw, native, dtype = _narwhals(), column.to_native(), column.dtype
-    is_levels = dtype in (nw.Categorical, nw.Enum)
+    nw, native = _narwhals(), column.to_native()
     if column.implementation.is_pandas_like() and native.dtype == object:
-        # narwhals would guess its type from the first rows.
-        if sys.modules["pandas"].api.types.infer_dtype(native) != "string":
-            return list(native.to_list())
-        dtype = nw.String
+        return _objects(native.to_numpy())  # narwhals would guess its type from the first rows.
+    dtype = column.dtype
+    is_levels = dtype in (nw.Categorical, nw.Enum)
     if is_levels or dtype == nw.String:
         codes, levels = _factorized(column)
-        return np.array(codes, np.int64).astype(np.uint32), levels, is_levels
+        return np.asarray(codes).astype(np.uint32), levels, is_levels
+    if (narrow := narrow_floats(native)) is not None:
+        return narrow
     if dtype.is_float():
         return np.array(column.cast(nw.Float64).fill_null(np.nan).to_numpy(), np.float64)
     if dtype == nw.Boolean or (
@@ -134,20 +148,47 @@ def whole_column(column: Any) -> Any:
     return list(column.to_list())
 
 
+def _objects(values: NDArray[Any]) -> Any:
+    """Objects as codes and levels if they are text, or else as a list."""
+    pd = sys.modules["pandas"]
+    # Equal texts are mostly one object, and addresses hash ten times as fast as texts.
+    codes, addresses = pd.factorize(np.frombuffer(values.tobytes(), np.intp), size_hint=1024)
+    rows = np.empty(len(addresses), np.intp)
+    rows[codes] = np.arange(len(values))
+    if pd.api.types.infer_dtype(distinct := values[rows]) != "string":
+        return values.tolist()
+    places, levels = pd.factorize(distinct)
+    return places.astype(np.uint32)[codes], levels.tolist(), False
+
+
+def listed(column: Any) -> list[Any]:
+    """A column's values, of which narrow floats keep their type."""
+    if (narrow := narrow_floats(column)) is not None:
+        return list(narrow)
+    return list(as_column(column).to_list())
+
+
 def _factorized(column: Any) -> tuple[Any, list[Any]]:
     """Each row's place among the column's values, or -1 for a null, and those values."""
-    nw = _narwhals()
+    nw, native = _narwhals(), column.to_native()
     if column.implementation.is_pandas_like():  # narwhals has no codes, and pandas has them ready.
-        codes, levels = column.to_native().factorize()
-        return codes, levels.tolist()
+        if not is_pandas(native.dtype, "CategoricalDtype"):
+            codes, levels = native.factorize()
+            return codes, levels.tolist()
+        codes, levels = native.array.codes, native.array.categories
+        if len(levels) > len(codes):  # A slice keeps all the categories of the whole.
+            codes, used = native.factorize()
+            levels = levels[used.codes]
+        return codes, listed(levels)
     column = _decoded(column) if column.implementation.is_pyarrow() else column.cast(nw.String)
-    levels = column.drop_nulls().unique().to_list()
+    distinct = column.drop_nulls().unique()
+    levels = distinct.to_list()
     if not levels:
         return np.full(len(column), -1), levels
     codes = column.replace_strict(
         levels, list(range(len(levels))), default=-1, return_dtype=nw.Int64
     )
-    return codes.fill_null(-1).to_numpy(), levels
+    return codes.fill_null(-1).to_numpy(), listed(distinct.to_native())
 
 
 def frame_like(like: Any, columns: dict[Any, Any], *, as_column: bool = False) -> Any:

@@ -13,7 +13,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ufo_fast._arrays import is_real
-from ufo_fast._frames import as_column, as_frame, column_names, is_pandas, is_tabular, whole_column
+from ufo_fast._frames import (
+    as_column,
+    as_frame,
+    column_names,
+    is_pandas,
+    is_tabular,
+    listed,
+    narrow_floats,
+    whole_column,
+)
 from ufo_fast._progress import progress_bar
 
 Plain = None | bool | int | float | str
@@ -30,11 +39,22 @@ def _shown(value: object) -> str:
     return f"{type(value).__name__} {reprlib.repr(value)}"
 
 
+class Rounded(float):
+    """A float32 or a float16 too large to tell neighbouring whole numbers apart, and so no id."""
+
+
+def _exact_bits(kind: Any) -> int:
+    """Below 2 to this power, floats of this type hold every whole number."""
+    return min(int(np.finfo(kind).nmant) + 1, 53)
+
+
 def _require_unrounded(level: Any, subject: str) -> None:
-    if isinstance(level, float) and abs(level) >= 2**53:
+    if isinstance(level, float | np.floating) and abs(level) >= 2 ** (
+        bits := _exact_bits(type(level))
+    ):
         raise ValueError(
-            f"{subject} must not be a float of 2**53 or more, which may have merged two ids, "
-            f"got {level!r}; read it as whole numbers or text"
+            f"{subject} must not be a {type(level).__name__} of 2**{bits} or more, which may have "
+            f"merged two ids, got {float(level)!r}; read it as whole numbers or text"
         )
 
 
@@ -55,6 +75,8 @@ def plain_value(value: Any, column: str, row: int | None = None) -> Plain:
         number = float(value)
     except OverflowError:
         return math.inf if value > 0 else -math.inf  # The model refuses it, and names its column.
+    if isinstance(value, np.float32 | np.float16) and abs(number) >= 2 ** _exact_bits(type(value)):
+        return Rounded(number)
     is_exact = isinstance(value, numbers.Integral | Decimal) and abs(number) < 2**127
     return int(value) if is_exact and int(value) == value else number
 
@@ -66,7 +88,7 @@ def plain_label(value: Any, row: int | None) -> bool | int | str:
     is_scalar = isinstance(value, str) or is_real(type(value))
     label = plain_value(value, "y") if is_scalar else None
     if isinstance(label, float) and label.is_integer():
-        _require_unrounded(label, f"{_at(row)}a label")
+        _require_unrounded(value if type(label) is Rounded else label, f"{_at(row)}a label")
         label = int(label)
     if (isinstance(label, str) and label.strip()) or (
         isinstance(label, int) and abs(label) < 2**63
@@ -83,9 +105,9 @@ def label_list(y: Any) -> list[Any]:
     if (frame := as_frame(y)) is not None:
         if len(frame.columns) != 1:
             raise ValueError(f"y must be one column, got {frame.columns}")
-        return list(frame.get_column(frame.columns[0]).to_list())
-    if (column := as_column(y)) is not None:
-        return list(column.to_list())
+        return listed(frame.get_column(frame.columns[0]).to_native())
+    if as_column(y) is not None or narrow_floats(y) is not None:
+        return listed(y)
     if isinstance(y, Mapping | Set):
         raise TypeError(f"y must be a sequence with one label for each row, got {_shown(y)}")
     return list(y.tolist() if isinstance(y, np.ndarray) and y.dtype.kind not in "mM" else y)
@@ -106,7 +128,8 @@ def _mapping(row: Any) -> dict[Any, Any]:
         return row if type(row) is dict else dict(row)
     if is_pandas(row, "Series"):
         _require_distinct(row.index)
-        return dict(row.items())
+        narrow = narrow_floats(row)
+        return dict(row.items() if narrow is None else zip(row.index, narrow, strict=True))
     if not hasattr(row, "_fields"):
         raise TypeError(f"each row must be a mapping, a named tuple or a Series, got {_shown(row)}")
     items = dict(zip(row._fields, row, strict=True))
@@ -138,6 +161,10 @@ def plain_row(row: Any) -> dict[str, Plain]:
 
 def _array_column(values: NDArray[Any]) -> Any:
     if values.ndim == 1 and not np.ma.is_masked(values):
+        if values.dtype == np.float16 and (abs(values) >= 2**11).any():
+            return list(values)
+        if values.dtype == np.float32:
+            return np.array(values)
         if values.dtype.kind in "bf":
             return np.array(values, np.float64)
         if np.can_cast(values.dtype, np.int64):
@@ -148,9 +175,12 @@ def _array_column(values: NDArray[Any]) -> Any:
 def _frame_column(frame: Any, name: Any) -> Any:
     column = whole_column(frame.get_column(name))
     match column:
-        case tuple([_, levels, True]) if float in set(map(type, levels)):
+        case np.ndarray() if column.dtype != np.float64:
+            return _array_column(column)
+        case tuple([codes, levels, True]) if {float, np.float32, np.float16} & {*map(type, levels)}:
             for level in levels:
                 _require_unrounded(level, f"a category in column {str(name)!r}")
+            return codes, [it.item() if isinstance(it, np.generic) else it for it in levels], True
     return column
 
 
@@ -203,7 +233,8 @@ def _sparse_rows(matrix: Any) -> tuple[NDArray[Any], ...]:
         raise TypeError(f"x must hold real numbers, got dtype {matrix.dtype}")
     rows = (matrix.reshape(1, -1) if matrix.ndim == 1 else matrix).tocsr(copy=True)
     rows.sum_duplicates()
-    return rows.indptr.astype(np.uintp), rows.indices.astype(np.uintp), rows.data.astype(float)
+    values = rows.data.astype(np.float32 if rows.dtype == np.float32 else float)
+    return rows.indptr.astype(np.uintp), rows.indices.astype(np.uintp), values
 
 
 def _without(rows: Any, names: list[str]) -> tuple[Any, list[Any]]:

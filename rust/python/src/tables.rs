@@ -3,7 +3,8 @@
 use numpy::{Element, PyArray1, PyArrayMethods};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple, PyType};
 use ufo_core::models::{Cells, Label, Row, Table, TableBuilder, Targets, Value};
 
 use crate::arrays::Floats;
@@ -40,7 +41,12 @@ fn plain<'a>(value: &'a Any<'_>) -> Option<Value<'a>> {
     if let Ok(text) = value.cast_exact::<PyString>() {
         text.to_str().ok().map(Value::Text)
     } else if let Ok(float) = value.cast::<PyFloat>() {
-        Some(Value::Number(float.value()))
+        static ROUNDED: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+        let is_rounded = !value.is_exact_instance_of::<PyFloat>()
+            && value
+                .get_type()
+                .is(ROUNDED.import(value.py(), "ufo_fast._tables", "Rounded").ok()?);
+        Some(if is_rounded { Value::Rounded(float.value()) } else { Value::Number(float.value()) })
     } else if value.is_instance_of::<PyInt>() {
         value.extract::<i64>().map(i128::from).or_else(|_| value.extract()).ok().map(Value::Integer)
     } else if let Ok(level) = value.cast::<Level>() {
@@ -114,7 +120,9 @@ fn cells(name: &Any<'_>, column: &Any<'_>) -> PyResult<Cells> {
         }
         return Ok(Cells::Mixed(rows.finish()));
     }
-    let Ok(parts) = column.cast::<PyTuple>() else { return vector(column).map(Cells::Numbers) };
+    let Ok(parts) = column.cast::<PyTuple>() else {
+        return vector(column).map(Cells::Numbers).or_else(|_| vector(column).map(Cells::Singles));
+    };
     if let Ok((integers, unknown)) = parts.extract::<(Any, Any)>() {
         return Ok(Cells::Integers(vector(&integers)?, vector(&unknown)?));
     }
@@ -136,11 +144,18 @@ pub fn table(x: &Any<'_>) -> PyResult<(Table, bool)> {
         }
         "sparse" => {
             let (starts, columns, values): (Any, Any, Any) = content.extract()?;
-            let (columns, values) = (vector::<usize>(&columns)?, vector::<f64>(&values)?);
+            let columns = vector::<usize>(&columns)?;
+            let (singles, doubles) = match vector::<f32>(&values) {
+                Ok(singles) => (singles, Vec::new()),
+                Err(_) => (Vec::new(), vector(&values)?),
+            };
+            let value = |i: usize| {
+                singles.get(i).map_or_else(|| Value::Number(doubles[i]), |&it| it.into())
+            };
             for (t, ends) in (0..).zip(vector::<usize>(&starts)?.windows(2)) {
                 let names: Vec<String> =
                     columns[ends[0]..ends[1]].iter().map(usize::to_string).collect();
-                let values = values[ends[0]..ends[1]].iter().copied().map(Value::Number);
+                let values = (ends[0]..ends[1]).map(value);
                 let row = Row::sparse(names.iter().map(String::as_str).zip(values).collect());
                 rows.push(&row.map_err(|error| error.at_row(t)).or_raise()?);
             }

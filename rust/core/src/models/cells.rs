@@ -19,14 +19,16 @@ pub fn copy<const N: usize>(cell: &mut [f64; N], sources: &[usize; N]) {
     *cell = sources.map(|source| cell[source]);
 }
 
-/// The entries of a bank of four or eight matrices, one at a time, for work that is seldom done.
-pub struct Entries<'a> {
+/// A bank of four or eight matrices, one entry at a time, for work that is seldom done.
+pub struct Matrices<'a> {
     pub numbers: &'a mut [f64],
     count: usize,
     width: usize,
 }
 
-impl<'a> Entries<'a> {
+pub use self::Matrices as Entries;
+
+impl<'a> Matrices<'a> {
     pub fn of(bank: &'a mut Bank, filters: usize) -> Self {
         let groups = Groups::new(filters);
         each_group!(groups, |lanes| _ = bank.entries(lanes));

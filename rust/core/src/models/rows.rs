@@ -1,7 +1,7 @@
 //! One row of either kind, with a target of either kind.
 
-use super::linear::Linear;
-use super::named::{Prepared, Schema, Settings};
+use super::linear::{Lesson, Linear};
+use super::named::{Prepared, Schema, Settings, Workspace};
 use super::table::{Label, Row, Target};
 use super::{Engine, Model, Task};
 use crate::check;
@@ -119,34 +119,65 @@ impl Model {
     /// Append the [`outputs`](Self::outputs) for one row. A refusal appends nothing.
     #[inline]
     pub fn predict_row(&self, x: Input, predictions: &mut Vec<f64>) -> Result<()> {
-        let start = predictions.len();
-        predictions.resize(start + self.outputs(), 0.0);
-        let out = &mut predictions[start..];
-        let outcome = match (x, &self.schema, &self.engine) {
+        append(predictions, self.outputs(), |out| {
+            Workspace::with_any(|work| self.predict_any(x, work, out))
+        })
+    }
+
+    #[inline]
+    pub(super) fn predict_any(
+        &self,
+        x: Input,
+        work: &mut Workspace,
+        out: &mut [f64],
+    ) -> Result<()> {
+        match (x, &self.schema, &self.engine) {
             (Input::Dense(x), ..) => self.predict_into(x, out),
             (Input::Named(row), Some(schema), Engine::Linear(linear)) => {
-                schema.predict(linear, row, out).and_then(|()| Self::check_predictions(out))
+                schema.read(linear, row, work)?;
+                linear.predict(&work.x, &work.terms, out);
+                Self::check_predictions(out)
             }
             _ => Err(self.wrong_input()),
-        };
-        outcome.inspect_err(|_| predictions.truncate(start))
+        }
+    }
+
+    /// Predict the row that is learnt next, which is then [`Prepared::Served`].
+    #[inline(always)]
+    pub(super) fn serve(&mut self, x: Input, work: &mut Workspace, out: &mut [f64]) -> Result<()> {
+        if let Input::Dense(x) = x {
+            self.check_row(x)?;
+            check::length("predictions", out, self.outputs())?;
+        }
+        match (x, &self.schema, &mut self.engine) {
+            (Input::Dense(x), _, Engine::Combiner(combiner)) => out[0] = combiner.predict(x),
+            (Input::Dense(x), _, Engine::Linear(linear)) => linear.serve(x, &[], out),
+            (Input::Named(row), Some(schema), Engine::Linear(linear)) => {
+                schema.read(linear, row, work)?;
+                linear.serve(&work.x, &work.terms, out);
+            }
+            _ => return Err(self.wrong_input()),
+        }
+        Self::check_predictions(out)
     }
 
     /// As [`update_late`](Self::update_late), for any row and any target.
     #[inline]
     pub fn update_row(&mut self, x: Input, y: Target, weight: f64, delay: u64) -> Result<()> {
-        match (x, &self.schema) {
-            (Input::Dense(x), _) => self.check_row(x)?,
-            (Input::Named(row), Some(schema)) => schema.check(row)?,
-            _ => return Err(self.wrong_input()),
-        }
-        self.check_target(y)?;
-        check::nonnegative("weight", weight)?;
-        self.learn(x, y, weight, delay, Prepared::Columns)
+        Workspace::with_any(|work| {
+            match (x, &self.schema) {
+                (Input::Dense(x), _) => self.check_row(x)?,
+                (Input::Named(row), Some(schema)) => schema.check(row, work)?,
+                _ => return Err(self.wrong_input()),
+            }
+            self.check_target(y)?;
+            check::nonnegative("weight", weight)?;
+            self.learn(x, y, weight, delay, Prepared::Checked, work)
+        })
     }
 
     /// Learn a checked row.
-    #[inline]
+    #[inline(always)]
     pub(super) fn learn(
         &mut self,
         x: Input,
@@ -154,33 +185,55 @@ impl Model {
         weight: f64,
         delay: u64,
         prepared: Prepared,
+        work: &mut Workspace,
     ) -> Result<()> {
-        if weight == 0.0 {
+        let classes = self.outputs();
+        let numbers = if let Input::Dense(x) = x { x } else { &[] };
+        let Some(lesson @ Lesson { y, .. }) = self.lesson(numbers, y, weight, delay)? else {
             return Ok(());
-        }
-        if let Engine::Linear(_) = self.engine {
-            let x = if let Input::Dense(x) = x { x } else { &[] };
-            Linear::check(x, if let Target::Number(y) = y { y } else { 0.0 })?;
-        }
-        let y = self.admit(y)?;
+        };
+        // A new class has not served the row.
+        let is_served = prepared == Prepared::Served && self.outputs() == classes;
         let wild = match (x, &mut self.schema, &mut self.engine) {
             (Input::Dense(x), _, Engine::Combiner(combiner)) => combiner.learn(x, y, weight, delay),
             (Input::Dense(x), _, Engine::Linear(linear)) => {
-                linear.learn(x, &[], y, weight, delay).into()
+                linear.learn(x, &[], lesson, is_served).into()
             }
-            (Input::Named(row), Some(schema), Engine::Linear(linear)) => schema
-                .learn(linear, row, prepared, |linear, x, terms| {
-                    linear.learn(x, terms, y, weight, delay)
-                })?
-                .into(),
+            (Input::Named(row), Some(schema), Engine::Linear(linear)) => {
+                let is_same = schema.admit(linear, row, prepared, work)?;
+                linear.learn(&work.x, &work.terms, lesson, is_served && is_same).into()
+            }
             _ => return Err(self.wrong_input()),
         };
-        self.rounds = self.rounds.saturating_add(1);
-        self.skipped_rows = self.skipped_rows.saturating_add(wild).min(self.rounds);
+        self.count_row(wild);
         Ok(())
     }
 
-    #[inline]
+    /// What a checked row teaches, unless it has no weight. It adds a new class.
+    #[inline(always)]
+    pub(super) fn lesson(
+        &mut self,
+        x: &[f64],
+        y: Target,
+        weight: f64,
+        delay: u64,
+    ) -> Result<Option<Lesson>> {
+        if weight == 0.0 {
+            return Ok(None);
+        }
+        if let Engine::Linear(_) = self.engine {
+            Linear::check(x, if let Target::Number(y) = y { y } else { 0.0 })?;
+        }
+        Ok(Some(Lesson { y: self.admit(y)?, weight, delay }))
+    }
+
+    #[inline(always)]
+    pub(super) fn count_row(&mut self, wild: u64) {
+        self.rounds = self.rounds.saturating_add(1);
+        self.skipped_rows = self.skipped_rows.saturating_add(wild).min(self.rounds);
+    }
+
+    #[inline(always)]
     pub(super) fn check_target(&self, y: Target) -> Result<()> {
         match (y, self.classes.is_some()) {
             (Target::Number(y), false) => self.task.check_target(y),
@@ -235,4 +288,16 @@ impl Model {
             "this model takes dense rows of numbers"
         })
     }
+}
+
+/// Let `write` fill so many more predictions. A refusal leaves none.
+#[inline(always)]
+pub(super) fn append(
+    predictions: &mut Vec<f64>,
+    count: usize,
+    write: impl FnOnce(&mut [f64]) -> Result<()>,
+) -> Result<()> {
+    let start = predictions.len();
+    (0..count).for_each(|_| predictions.push(0.0));
+    write(&mut predictions[start..]).inspect_err(|_| predictions.truncate(start))
 }

@@ -1,6 +1,7 @@
 //! Many rows in one call.
 
-use super::{Model, Task};
+use super::named::{Prepared, Workspace};
+use super::{Input, Model, Target, Task};
 use crate::check;
 use crate::error::{Result, require};
 use crate::kernels::buffer::zeros;
@@ -104,16 +105,27 @@ impl Model {
 
     /// Play steps until `go_on` says to stop. Each predicts one row and learns one.
     pub fn advance(&mut self, run: &mut Run, mut go_on: impl FnMut() -> bool) -> Result<()> {
-        let rows = run.y.len();
+        let (rows, work) = (run.y.len(), &mut Workspace::default());
+        let prepared = if run.delay == 0 { Prepared::Served } else { Prepared::Nothing };
         for t in run.step..rows + run.lag() {
             if t < rows {
-                let row = run.row(t);
-                self.predict_into(row, &mut run.predictions[t * run.outputs..][..run.outputs])
-                    .map_err(|error| error.at_row(t as u64))?;
+                let (row, out) =
+                    (run.row(t), &mut run.predictions[t * run.outputs..][..run.outputs]);
+                match prepared {
+                    Prepared::Served => self.serve(Input::Dense(row), work, out),
+                    _ => self.predict_into(row, out),
+                }
+                .map_err(|error| error.at_row(t as u64))?;
             }
             if let Some(late) = t.checked_sub(run.lag()) {
+                let (x, y) = (run.row(late), Target::Number(run.y[late]));
                 let weight = run.weights.map_or(1.0, |weights| weights[late]);
-                self.update_late(run.row(late), run.y[late], weight, run.delay as u64)
+                // The run was checked, but perhaps for another model.
+                (if run.delay == 0 { Ok(()) } else { self.check_row(x) })
+                    .and_then(|()| self.check_target(y))
+                    .and_then(|()| {
+                        self.learn(Input::Dense(x), y, weight, run.delay as u64, prepared, work)
+                    })
                     .map_err(|error| error.at_row(late as u64))?;
             }
             run.step += 1;

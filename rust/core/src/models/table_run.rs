@@ -3,12 +3,16 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use super::named::{Prepared, Survey};
+use super::named::{Prepared, Survey, Workspace};
+use super::rows::append;
 use super::run::whole_rows;
 use super::table::{Row, Table, Target, Targets};
-use super::{Input, Model};
+use super::{Engine, Input, Model};
 use crate::check;
 use crate::error::{Error, Result, require};
+
+/// The levels of this many rows are brought into the cache together.
+const WARM_ROWS: usize = 16;
 
 /// Many rows.
 #[derive(Clone, Copy, Debug)]
@@ -28,8 +32,15 @@ impl<'a> Inputs<'a> {
         }
     }
 
+    fn workspace(self) -> Workspace {
+        match self {
+            Self::Dense(_) => Workspace::default(),
+            Self::Named(table) => Workspace::for_table(table),
+        }
+    }
+
     /// Row t, of `dim` numbers or else read into `row`.
-    #[inline]
+    #[inline(always)]
     fn get<'b>(self, t: usize, dim: usize, row: &'b mut Row<'a>) -> Input<'b> {
         match self {
             Self::Dense(x) => Input::Dense(&x[t * dim..][..dim]),
@@ -73,6 +84,8 @@ pub struct TableRun<'a> {
     predictions: Vec<f64>,
     /// Classes may appear on the way. Each width that the predictions had, and for how many rows.
     widths: Vec<(usize, usize)>,
+    /// For its own rows, and for the earlier ones.
+    work: [Workspace; 2],
 }
 
 impl<'a> TableRun<'a> {
@@ -118,6 +131,11 @@ impl<'a> TableRun<'a> {
             is_last: true,
             predictions,
             widths,
+            // A few chosen rows would not repay a mark for each level.
+            work: [
+                if chosen.is_some() { Workspace::default() } else { x.workspace() },
+                Workspace::default(),
+            ],
         };
         run.check(model).map(|()| run)
     }
@@ -178,8 +196,17 @@ impl<'a> TableRun<'a> {
         self.predicted == self.len() && (self.waiting == 0 || !self.is_last)
     }
 
+    #[inline(always)]
+    fn count_prediction(&mut self, outputs: usize) {
+        match self.widths.last_mut() {
+            Some((width, rows)) if *width == outputs => *rows += 1,
+            _ => self.widths.push((outputs, 1)),
+        }
+        (self.predicted, self.waiting) = (self.predicted + 1, self.waiting + 1);
+    }
+
     /// The row that has waited longest: its rows, its place in them, its target and its weight.
-    #[inline]
+    #[inline(always)]
     fn next_to_learn(&mut self) -> (Inputs<'a>, usize, Target<'a>, f64) {
         self.waiting -= 1;
         let (x, y, weights, t) = if let Some(Waiting { x, y, weights, rows }) =
@@ -214,12 +241,24 @@ impl<'a> TableRun<'a> {
 impl Model {
     /// The [`outputs`](Self::outputs) for each row in turn.
     pub fn predict_table(&self, x: Inputs) -> Result<Vec<f64>> {
-        let (mut predictions, mut row) = (Vec::new(), Row::default());
+        let (mut predictions, mut row, mut work) = (Vec::new(), Row::default(), x.workspace());
         for t in 0..x.count(self)? {
-            self.predict_row(x.get(t, self.dim, &mut row), &mut predictions)
+            self.warm(x, t, &work);
+            let row = x.get(t, self.dim, &mut row);
+            append(&mut predictions, self.outputs(), |out| self.predict_any(row, &mut work, out))
                 .map_err(|error| error.at_row(t as u64))?;
         }
         Ok(predictions)
+    }
+
+    #[inline(always)]
+    fn warm(&self, x: Inputs, t: usize, work: &Workspace) {
+        if t.is_multiple_of(WARM_ROWS)
+            && let (Inputs::Named(table), Some(schema), Engine::Linear(linear)) =
+                (x, &self.schema, &self.engine)
+        {
+            schema.warm(linear, table, t..table.len().min(t + WARM_ROWS), work);
+        }
     }
 
     /// Play steps until `go_on` says to stop. Each predicts one row and learns one.
@@ -231,33 +270,87 @@ impl Model {
         if run.dim != self.dim {
             return Err(Error::invalid("a column was added during the call"));
         }
-        let mut row = Row::default();
+        let (mut row, mut is_planned) = (Row::default(), false);
         while !run.is_done() {
             let predicts = run.predicted < run.len();
+            let is_next = predicts && run.waiting == 0 && run.delay == 0;
             if predicts {
-                let t = run.place(run.predicted);
-                self.predict_row(run.x.get(t, run.dim, &mut row), &mut run.predictions)
-                    .map_err(|error| error.at_row(t as u64))?;
-                match run.widths.last_mut() {
-                    Some((width, rows)) if *width == self.outputs() => *rows += 1,
-                    _ => run.widths.push((self.outputs(), 1)),
-                }
-                (run.predicted, run.waiting) = (run.predicted + 1, run.waiting + 1);
+                self.warm(run.x, run.place(run.predicted), &run.work[0]);
             }
-            if run.waiting > run.delay || !predicts {
-                let (x, t, y, weight) = run.next_to_learn();
-                let was_predicted = predicts && run.waiting == 0;
-                let x = match x {
-                    Inputs::Named(_) if was_predicted => Input::Named(&row),
-                    _ => x.get(t, run.dim, &mut row),
-                };
-                let prepared = if was_predicted { Prepared::Encoded } else { Prepared::Nothing };
-                self.learn(x, y, weight, run.delay as u64, prepared)
-                    .map_err(|error| error.at_row(t as u64))?;
+            if !(is_next && is_planned && self.play_usual(run)?) {
+                self.play_any(run, &mut row, is_next)?;
+                if let (Inputs::Named(table), Some(schema)) = (run.x, &self.schema) {
+                    schema.plan(table, is_planned, &mut run.work[0]);
+                    is_planned = true;
+                }
             }
             if !go_on() {
                 break;
             }
+        }
+        Ok(())
+    }
+
+    /// Predict the next row and learn it at once, if it is a usual one. Returns whether it was.
+    #[inline(always)]
+    fn play_usual(&mut self, run: &mut TableRun) -> Result<bool> {
+        let (t, outputs, work) = (run.place(run.predicted), self.outputs(), &mut run.work[0]);
+        let (Inputs::Named(table), Some(schema), Engine::Linear(linear)) =
+            (run.x, &self.schema, &mut self.engine)
+        else {
+            return Ok(false);
+        };
+        if !schema.read_usual(table, t, work) {
+            return Ok(false);
+        }
+        let located = |error: Error| error.at_row(t as u64);
+        append(&mut run.predictions, outputs, |out| {
+            linear.serve(&work.x, &work.terms, out);
+            Self::check_predictions(out)
+        })
+        .map_err(located)?;
+        run.count_prediction(outputs);
+        let (.., y, weight) = run.next_to_learn();
+        let lesson = self.lesson(&[], y, weight, 0).map_err(located)?;
+        let (is_served, work) = (self.outputs() == outputs, &run.work[0]);
+        if let (Some(lesson), Some(schema), Engine::Linear(linear)) =
+            (lesson, &mut self.schema, &mut self.engine)
+        {
+            schema.admit_usual(work);
+            let wild = linear.learn(&work.x, &work.terms, lesson, is_served);
+            self.count_row(wild.into());
+        }
+        Ok(true)
+    }
+
+    /// Predict the next row, and learn the one that is due. If it `is_next`, they are the same.
+    fn play_any<'a>(
+        &mut self,
+        run: &mut TableRun<'a>,
+        row: &mut Row<'a>,
+        is_next: bool,
+    ) -> Result<()> {
+        let predicts = run.predicted < run.len();
+        if predicts {
+            let t = run.place(run.predicted);
+            let (x, work) = (run.x.get(t, run.dim, row), &mut run.work[0]);
+            append(&mut run.predictions, self.outputs(), |out| match is_next {
+                true => self.serve(x, work, out),
+                false => self.predict_any(x, work, out),
+            })
+            .map_err(|error| error.at_row(t as u64))?;
+            run.count_prediction(self.outputs());
+        }
+        if run.waiting > run.delay || !predicts {
+            let whose = usize::from(!run.earlier.is_empty());
+            let (x, t, y, weight) = run.next_to_learn();
+            let x = match x {
+                Inputs::Named(_) if is_next => Input::Named(row),
+                _ => x.get(t, run.dim, row),
+            };
+            let prepared = if is_next { Prepared::Served } else { Prepared::Nothing };
+            self.learn(x, y, weight, run.delay as u64, prepared, &mut run.work[whose])
+                .map_err(|error| error.at_row(t as u64))?;
         }
         Ok(())
     }

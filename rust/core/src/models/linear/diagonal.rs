@@ -4,12 +4,13 @@
 //! So the prior can be learnt, and each change reaches every weight of the group at once.
 
 use std::array::from_fn;
+use std::hint::black_box;
 
 use super::offsets::within;
+use super::vectors::{FilterLanes, with_filters};
 use super::{Cell, FILTERS, NEGLIGIBLE, SAVED_LIMIT, tidied};
 use crate::error::Result;
-use crate::kernels::isa::with_widest;
-use crate::kernels::{Groups, Lanes, Mask, Vector, each_group};
+use crate::kernels::{Lanes, Mask, Vector};
 use crate::models::cells::{self, get, set};
 use crate::state::{Reader, Writer, ensure};
 
@@ -17,7 +18,7 @@ use crate::state::{Reader, Writer, ensure};
 const PRIOR: Cell = [0.03, 0.1, 0.3, 3.0, 0.1, 0.1, 0.1, 1.0];
 /// The share of its way back to the prior that a variance goes, with each row that has its feature.
 const DRIFT: Cell = [0.0, 0.0, 0.0, 1e-5, 1e-3, 0.01, 1e-3, 0.1];
-const PRIOR_RANGE: [f64; 2] = [1e-4, 1e6];
+const PER_PRIOR_RANGE: [f64; 2] = [1e-6, 1e4];
 /// A prior's logarithm starts with this precision, and never has less.
 const LEAST_INFORMATION: f64 = 0.5;
 /// What the rows have said of it fades by this share a row.
@@ -37,6 +38,7 @@ pub struct Term {
 
 /// What a row's terms add to each filter's prediction.
 #[derive(Clone, Copy, Debug, Default)]
+#[repr(align(64))]
 pub struct Sums {
     pub mean: Cell,
     pub variance: Cell,
@@ -45,24 +47,12 @@ pub struct Sums {
 }
 
 #[derive(Clone, Copy, Debug, Default)]
+#[repr(align(64))]
 struct Weight {
     /// The mean over the variance.
     evidence: Cell,
     /// One over the variance, less one over the prior.
     precision: Cell,
-    /// The copies among the filters that it has followed.
-    epoch: u64,
-}
-
-/// A weight's variance.
-#[inline(always)]
-fn variance<L: Lanes>(lanes: L, prior: L::V, precision: &[f64]) -> L::V {
-    prior / (prior * get(lanes, precision) + 1.0)
-}
-
-#[inline(always)]
-fn add<L: Lanes>(lanes: L, sum: &mut [f64], value: L::V) {
-    set(lanes, sum, get(lanes, sum) + value);
 }
 
 /// [`tidied`], in each lane.
@@ -73,18 +63,43 @@ fn all_tidied<L: Lanes>(lanes: L, value: L::V) -> L::V {
 }
 
 #[derive(Clone, Copy, Debug)]
+#[repr(align(64))]
 struct Group {
-    prior: Cell,
+    /// One over the prior, which spares each term a division.
+    per_prior: Cell,
     information: Cell,
 }
 
-const NEW_GROUP: Group = Group { prior: PRIOR, information: [0.0; FILTERS] };
+impl Group {
+    /// A Newton step up the likelihood, whose curvature is the sum of its squared slopes. A step of
+    /// 2h in the logarithm multiplies the prior by `(1 + h) / (1 - h)`.
+    #[inline(always)]
+    fn learn<L: Lanes>(&mut self, lanes: L, slope: L::V) {
+        let score = within(lanes, slope, 3.0);
+        let faded = get(lanes, &self.information) * (1.0 - FADING);
+        let information = all_tidied(lanes, faded + score * score);
+        let curvature = information + LEAST_INFORMATION;
+        let half = score.max(curvature * -LARGEST_STEP).min(curvature * LARGEST_STEP) * 0.5;
+        let per_prior = get(lanes, &self.per_prior) * (curvature - half) / (curvature + half);
+        let [least, most] = PER_PRIOR_RANGE;
+        set(lanes, &mut self.per_prior, per_prior.max(lanes.splat(least)).min(lanes.splat(most)));
+        set(lanes, &mut self.information, information);
+    }
+}
+
+impl Default for Group {
+    fn default() -> Self {
+        Self { per_prior: PRIOR.map(f64::recip), information: [0.0; FILTERS] }
+    }
+}
 
 #[derive(Clone, Debug, Default)]
 pub struct Diagonal {
     /// Workspace: those of the row that is being learnt.
     pub sums: Sums,
     weights: Vec<Weight>,
+    /// The copies among the filters that each weight has followed.
+    epochs: Vec<u64>,
     groups: Vec<Group>,
     epoch: u64,
     /// Copies reach a weight when it is next used. One from before each of these epochs takes these
@@ -94,124 +109,142 @@ pub struct Diagonal {
 
 impl Diagonal {
     /// The bytes that each feature takes.
-    pub const FEATURE_BYTES: usize = size_of::<Weight>();
+    pub const FEATURE_BYTES: usize = size_of::<Weight>() + size_of::<u64>();
 
     /// One of the same shape that knows nothing.
     pub fn blank(&self) -> Self {
-        let weights = vec![Weight::default(); self.weights.len()];
-        Self { weights, groups: vec![NEW_GROUP; self.groups.len()], ..Self::default() }
+        Self {
+            weights: vec![Weight::default(); self.weights.len()],
+            epochs: vec![0; self.weights.len()],
+            groups: vec![Group::default(); self.groups.len()],
+            ..Self::default()
+        }
     }
 
     pub fn memory(&self) -> usize {
         size_of::<Self>()
-            + self.weights.capacity() * size_of::<Weight>()
+            + self.weights.capacity() * Self::FEATURE_BYTES
             + self.groups.capacity() * size_of::<Group>()
     }
 
     /// Forget a feature, or add the next one.
     #[inline]
     pub fn reset(&mut self, feature: u32) {
-        let blank = Weight { epoch: self.epoch, ..Weight::default() };
-        match self.weights.get_mut(feature as usize) {
-            Some(weight) => *weight = blank,
-            None => self.weights.push(blank),
+        let feature = feature as usize;
+        if feature < self.weights.len() {
+            (self.weights[feature], self.epochs[feature]) = (Weight::default(), self.epoch);
+        } else {
+            self.weights.push(Weight::default());
+            self.epochs.push(self.epoch);
+        }
+    }
+
+    /// Read a feature, whose number may be any, into the cache.
+    #[inline(always)]
+    pub fn warm(&self, feature: u32) {
+        if let Some(weight) = self.weights.get(feature as usize) {
+            let bits = weight.evidence[0].to_bits() ^ weight.precision[0].to_bits();
+            black_box(bits ^ self.epochs[feature as usize]);
         }
     }
 
     pub fn add_group(&mut self) {
-        self.groups.push(NEW_GROUP);
+        self.groups.push(Group::default());
     }
 
     pub fn remove_group(&mut self, group: usize) {
         self.groups.remove(group);
     }
 
-    /// A weight, with the copies that it has missed.
+    /// A weight, if it has missed some copies, with those copies made.
     #[inline(always)]
-    fn weight(&self, feature: u32) -> Weight {
-        let stored = &self.weights[feature as usize];
-        let Some((_, sources)) = self.copies.iter().find(|(end, _)| stored.epoch < *end) else {
-            return *stored;
-        };
-        let mut weight = Weight { epoch: self.epoch, ..*stored };
+    fn caught_up(&self, feature: u32) -> Option<Weight> {
+        let (stored, epoch) = (&self.weights[feature as usize], self.epochs[feature as usize]);
+        if epoch == self.epoch {
+            return None;
+        }
+        let (_, sources) = self.copies.iter().find(|(end, _)| epoch < *end)?;
+        let mut weight = Weight::default();
         for (k, &source) in sources.iter().enumerate() {
             weight.evidence[k] = stored.evidence[source % FILTERS];
             weight.precision[k] = stored.precision[source % FILTERS];
         }
-        weight
+        Some(weight)
     }
 
     /// What these terms add to each filter's prediction.
     pub fn look(&self, terms: &[Term]) -> Sums {
-        with_widest!(|lanes| self.sum(lanes, terms))
+        with_filters!(|lanes| self.sum(lanes, terms))
     }
 
+    /// As [`look`](Self::look).
     #[inline(always)]
-    fn sum<L: Lanes>(&self, lanes: L, terms: &[Term]) -> Sums {
+    pub fn sum<L: FilterLanes>(&self, lanes: L, terms: &[Term]) -> Sums {
         let mut sums = Sums::default();
-        for &Term { feature, group, x } in terms {
-            let stored = &self.weights[feature as usize];
-            let weight = if stored.epoch < self.epoch { &self.weight(feature) } else { stored };
-            let prior = &self.groups[group as usize].prior;
-            let known = f64::from(weight.evidence[0] != 0.0);
-            for k in (0..FILTERS / L::WIDTH).map(|vector| vector * L::WIDTH) {
-                let q = variance(lanes, get(lanes, &prior[k..]), &weight.precision[k..]) * x;
-                add(lanes, &mut sums.mean[k..], q * get(lanes, &weight.evidence[k..]));
-                add(lanes, &mut sums.variance[k..], q * x);
-                add(lanes, &mut sums.known_variance[k..], q * x * known);
+        for lanes in lanes.groups() {
+            let [mut mean, mut variance, mut known_variance] = [lanes.zero(); 3];
+            for &Term { feature, group, x } in terms {
+                let caught_up = self.caught_up(feature);
+                let weight = caught_up.as_ref().unwrap_or(&self.weights[feature as usize]);
+                let per_prior = get(lanes, &self.groups[group as usize].per_prior);
+                let q = lanes.splat(x) / (per_prior + get(lanes, &weight.precision));
+                mean += q * get(lanes, &weight.evidence);
+                variance += q * x;
+                known_variance += q * (x * f64::from(weight.evidence[0] != 0.0));
             }
-        }
-        for mean in lanes.cells_mut(&mut sums.mean) {
-            lanes.store(mean, within(lanes, lanes.load(mean), LARGEST_SUM));
+            set(lanes, &mut sums.mean, within(lanes, mean, LARGEST_SUM));
+            set(lanes, &mut sums.variance, variance);
+            set(lanes, &mut sums.known_variance, known_variance);
         }
         sums
     }
 
     /// Sum the terms of the row that is about to be learnt, and bring their weights up to date.
-    #[inline]
-    pub fn take(&mut self, terms: &[Term]) {
+    #[inline(always)]
+    pub fn take<L: FilterLanes>(&mut self, lanes: L, terms: &[Term]) {
         for &Term { feature, .. } in terms {
-            if self.weights[feature as usize].epoch < self.epoch {
-                self.weights[feature as usize] = self.weight(feature);
+            if let Some(weight) = self.caught_up(feature) {
+                self.weights[feature as usize] = weight;
+                self.epochs[feature as usize] = self.epoch;
             }
         }
-        self.sums = self.look(terms);
+        self.sums = self.sum(lanes, terms);
     }
 
     /// Learn the filters' step and gain, for the terms that it has taken. A group's come together.
-    pub fn learn(&mut self, terms: &[Term], [step, gain]: &[Cell; 2], noise: f64, time: f64) {
+    #[inline(always)]
+    pub fn learn<L: FilterLanes>(
+        &mut self,
+        lanes: L,
+        terms: &[Term],
+        [step, gain]: &[Cell; 2],
+        noise: f64,
+        time: f64,
+    ) {
         let per_noise = 1.0 / noise.max(NEGLIGIBLE);
-        each_group!(Groups::new(FILTERS), |lanes| {
+        for lanes in lanes.groups() {
             let (step, gain, one) = (get(lanes, step), get(lanes, gain), lanes.splat(1.0));
             let drift = (get(lanes, &DRIFT) * time).min(one);
-            for terms in terms.chunk_by(|a, b| a.group == b.group) {
-                let group = &mut self.groups[terms[0].group as usize];
-                let prior = get(lanes, &group.prior);
-                let per_prior = one / prior;
-                // How the prediction changes with the prior's logarithm.
-                let mut slope = lanes.zero();
-                for &Term { feature, x, .. } in terms {
-                    let weight = &mut self.weights[feature as usize];
-                    let p = variance(lanes, prior, &weight.precision);
-                    let (w, q) = (p * get(lanes, &weight.evidence), p * x);
-                    slope += w * q * per_prior;
-                    let variance = (p - gain * q * q).max(p * 1e-12);
-                    let precision = one / (variance + drift * (prior - variance));
-                    let learnt = (precision - per_prior).max(lanes.zero());
-                    set(lanes, &mut weight.precision, learnt.min(lanes.splat(SAVED_LIMIT)));
-                    set(lanes, &mut weight.evidence, all_tidied(lanes, (w + step * q) * precision));
+            // How the prediction changes with the logarithm of a group's prior.
+            let mut slope = lanes.zero();
+            for (place, &Term { feature, group: number, x }) in terms.iter().enumerate() {
+                let (weight, group) =
+                    (&mut self.weights[feature as usize], &mut self.groups[number as usize]);
+                let per_prior = get(lanes, &group.per_prior);
+                let p = one / (per_prior + get(lanes, &weight.precision));
+                let (w, q) = (p * get(lanes, &weight.evidence), p * x);
+                slope += w * q * per_prior;
+                let variance = (p - gain * q * q).max(p * 1e-12);
+                let precision = per_prior / (variance * (per_prior * (one - drift)) + drift);
+                let learnt = (precision - per_prior).max(lanes.zero());
+                set(lanes, &mut weight.precision, learnt.min(lanes.splat(SAVED_LIMIT)));
+                set(lanes, &mut weight.evidence, all_tidied(lanes, (w + step * q) * precision));
+                if terms.get(place + 1).is_none_or(|next| next.group != number) {
+                    group.learn(lanes, step * slope * per_noise);
+                    slope = lanes.zero();
                 }
-                // A Newton step up the likelihood, whose curvature is the sum of its squared slopes.
-                let score = within(lanes, step * slope * per_noise, 3.0);
-                let faded = get(lanes, &group.information) * (1.0 - FADING);
-                let information = all_tidied(lanes, faded + score * score);
-                let change = score / (information + LEAST_INFORMATION);
-                let half = within(lanes, change, LARGEST_STEP) * 0.5;
-                let prior = (prior * (one + half) / (one - half)).max(lanes.splat(PRIOR_RANGE[0]));
-                set(lanes, &mut group.prior, prior.min(lanes.splat(PRIOR_RANGE[1])));
-                set(lanes, &mut group.information, information);
             }
-        });
+        }
     }
 
     /// Multiply every weight. The target's unit grows by half or more, so this is seldom done.
@@ -223,7 +256,7 @@ impl Diagonal {
 
     pub fn copy(&mut self, sources: &[usize; FILTERS]) {
         for group in &mut self.groups {
-            cells::copy(&mut group.prior, sources);
+            cells::copy(&mut group.per_prior, sources);
             cells::copy(&mut group.information, sources);
         }
         self.epoch += 1;
@@ -237,18 +270,18 @@ impl Diagonal {
 
     pub fn save(&self, out: &mut Writer) -> Result<()> {
         for group in &self.groups {
-            out.numbers([group.prior, group.information].as_flattened())?;
+            out.numbers([group.per_prior, group.information].as_flattened())?;
         }
         (0..self.weights.len() as u32).try_for_each(|feature| {
-            let weight = self.weight(feature);
+            let weight = self.caught_up(feature).unwrap_or(self.weights[feature as usize]);
             out.numbers([weight.evidence, weight.precision].as_flattened())
         })
     }
 
     pub fn restore(input: &mut Reader, features: usize, groups: usize) -> Result<Self> {
-        let mut diagonal = Self { groups: vec![NEW_GROUP; groups], ..Self::default() };
+        let mut diagonal = Self { groups: vec![Group::default(); groups], ..Self::default() };
         for group in &mut diagonal.groups {
-            input.numbers(&mut group.prior, PRIOR_RANGE[0]..=PRIOR_RANGE[1])?;
+            input.numbers(&mut group.per_prior, PER_PRIOR_RANGE[0]..=PER_PRIOR_RANGE[1])?;
             input.numbers(&mut group.information, 0.0..=SAVED_LIMIT)?;
         }
         ensure(u32::try_from(features).is_ok(), "it has too many features")?;
@@ -257,6 +290,7 @@ impl Diagonal {
             input.numbers(&mut weight.evidence, -SAVED_LIMIT..=SAVED_LIMIT)?;
             input.numbers(&mut weight.precision, 0.0..=SAVED_LIMIT)?;
             diagonal.weights.push(weight);
+            diagonal.epochs.push(0);
         }
         Ok(diagonal)
     }

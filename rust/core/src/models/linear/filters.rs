@@ -8,12 +8,13 @@ use std::array::from_fn;
 
 use super::column::{REACH, ROUNDING};
 use super::objective::{Objective, Outcome};
+use super::vectors::FilterLanes;
 use super::{Cell, FILTERS, NEGLIGIBLE, SAVED_LIMIT, tidied};
 use crate::error::Result;
 use crate::kernels::bank::Bank;
 use crate::kernels::triangle::size;
 use crate::kernels::{Groups, Lanes, Mask, Vector, each_group};
-use crate::models::cells::{self, Entries, get, set};
+use crate::models::cells::{self, Matrices, get, set};
 use crate::state::{Reader, Writer};
 
 /// The variance of a coefficient of which nothing is known. A wider one would cancel.
@@ -50,8 +51,8 @@ impl Filters {
         from_fn(|k| self.objective.beliefs().prior[k].max(self.inherited[k]))
     }
 
-    fn entries(&mut self) -> Entries<'_> {
-        Entries::of(&mut self.covariances, FILTERS)
+    fn entries(&mut self) -> Matrices<'_> {
+        Matrices::of(&mut self.covariances, FILTERS)
     }
 
     #[cold]
@@ -126,17 +127,17 @@ impl Filters {
     /// Returns each filter's error, over that error's standard deviation in units of the noise.
     /// `diagonal` brings what its terms add to m and v, and leaves with the step and the gain.
     #[inline(always)]
-    pub fn learn(
+    pub fn learn<L: FilterLanes>(
         &mut self,
+        lanes: L,
         w: &mut [Cell],
         (z, shares): (&[f64], &[f64]),
         mut diagonal: Option<&mut [Cell; 2]>,
         outcome: Outcome,
-        time: f64,
-        tail: f64,
+        [time, tail]: [f64; 2],
     ) -> Cell {
         let (objective, mut errors) = (self.objective, [0.0; FILTERS]);
-        each_group!(Groups::new(FILTERS), |lanes| {
+        for lanes in lanes.groups() {
             let [mut m, mut v] = self.look(lanes, w, z);
             if let Some([mean, variance]) = &diagonal {
                 (m, v) = (m + get(lanes, mean), v + get(lanes, variance));
@@ -161,7 +162,7 @@ impl Filters {
                 set(lanes, step, update[0]);
                 set(lanes, gain, update[1]);
             }
-        });
+        }
         errors
     }
 

@@ -12,6 +12,7 @@ mod offsets;
 mod output;
 mod progress;
 mod target;
+mod vectors;
 
 pub use self::classes::outputs_for;
 pub use self::diagonal::{Diagonal, Term};
@@ -23,6 +24,7 @@ use self::objective::Outcome;
 use self::output::Output;
 use self::progress::MeanLoss;
 use self::target::Target;
+use self::vectors::{FilterLanes, with_filters};
 use super::wild::RowWeights;
 use crate::error::{Error, Result};
 use crate::kernels::buffer::{reserve, zeros};
@@ -49,6 +51,15 @@ const PRIOR_WORK: usize = 1 << 17;
 #[inline(always)]
 fn tidied(value: f64) -> f64 {
     if value.abs() > NEGLIGIBLE { value.clamp(-SAVED_LIMIT, SAVED_LIMIT) } else { 0.0 }
+}
+
+/// What a row is taught.
+#[derive(Clone, Copy, Debug)]
+pub struct Lesson {
+    /// With classes, the place of its class.
+    pub y: f64,
+    pub weight: f64,
+    pub delay: u64,
 }
 
 #[derive(Clone, Debug)]
@@ -117,6 +128,12 @@ impl Linear {
         self.outputs.iter_mut().filter_map(|output| output.diagonal.as_deref_mut())
     }
 
+    /// Read a feature's weights into the cache.
+    #[inline(always)]
+    pub fn warm(&self, feature: u32) {
+        self.outputs.iter().flat_map(|output| &output.diagonal).for_each(|it| it.warm(feature));
+    }
+
     pub fn set_diagonals(&mut self, mut next: impl FnMut() -> Result<Diagonal>) -> Result<()> {
         self.outputs
             .iter_mut()
@@ -130,9 +147,26 @@ impl Linear {
     /// Write a mean, P(y = 1), each class's probability, or quantiles, sorted so as never to cross.
     #[inline]
     pub fn predict(&self, x: &[f64], terms: &[Term], predictions: &mut [f64]) {
+        self.report(|output| output.predict(&self.columns, x, terms), predictions);
+    }
+
+    /// As [`predict`](Self::predict), keeping the work for [`learn`](Self::learn) of the same row.
+    #[inline(always)]
+    pub fn serve(&mut self, x: &[f64], terms: &[Term], predictions: &mut [f64]) {
+        self.take(x, terms);
+        self.report(|output| output.served, predictions);
+    }
+
+    #[inline(always)]
+    fn take(&mut self, x: &[f64], terms: &[Term]) {
+        self.outputs.iter_mut().for_each(|output| output.take(&self.columns, x, terms));
+    }
+
+    #[inline(always)]
+    fn report(&self, score: impl Fn(&Output) -> f64, predictions: &mut [f64]) {
         let mut own = 0.0;
         for (prediction, output) in predictions.iter_mut().zip(&self.outputs) {
-            own = output.predict(&self.columns, x, terms);
+            own = score(output);
             *prediction =
                 if self.has_labels { probability(own) } else { self.target.in_user_units(own) };
         }
@@ -160,14 +194,34 @@ impl Linear {
         })
     }
 
-    /// Learn a row of positive weight. Returns whether it held a wild value.
-    pub fn learn(&mut self, x: &[f64], terms: &[Term], y: f64, weight: f64, delay: u64) -> bool {
-        let is_first = self.row_weights.rows == 0;
-        if is_first {
-            self.count_unjudged(x, terms, y, weight);
-            self.start_at(x, y);
+    /// Learn a row of positive weight, which it may just have served. Returns whether it held a
+    /// wild value.
+    #[inline]
+    pub fn learn(&mut self, x: &[f64], terms: &[Term], lesson: Lesson, is_served: bool) -> bool {
+        if !is_served {
+            self.take(x, terms);
         }
-        self.outputs.iter_mut().for_each(|output| output.take_terms(terms));
+        self.learn_taken(x, terms, lesson)
+    }
+
+    fn learn_taken(&mut self, x: &[f64], terms: &[Term], lesson: Lesson) -> bool {
+        with_filters!(|lanes| self.learn_with(lanes, x, terms, lesson))
+    }
+
+    #[inline(always)]
+    fn learn_with<L: FilterLanes>(
+        &mut self,
+        lanes: L,
+        x: &[f64],
+        terms: &[Term],
+        lesson: Lesson,
+    ) -> bool {
+        let (Lesson { y, weight, delay }, is_first) = (lesson, self.row_weights.rows == 0);
+        if is_first {
+            self.count_loss(y, weight);
+            self.start_at(x, y);
+            self.take(x, terms);
+        }
         let fenced = self.row_weights.rows >= UNFENCED_ROWS;
         let (tame, mut wild) = (&mut self.row[1..=x.len()], false);
         tame.copy_from_slice(x);
@@ -175,12 +229,17 @@ impl Linear {
             self.columns.iter_mut().zip(&mut *tame).for_each(|(column, x)| wild |= column.tames(x));
         }
         // A label is bounded, and a rare class may be wild by nature. So a classifier learns every row.
-        let (mut leapt, mut own, middle) = (false, None, self.outputs.len() / 2);
-        if !self.has_labels {
-            let Some(is_record) =
-                (!wild).then(|| self.take_target(x, terms, y, &mut own)).flatten()
-            else {
-                self.count_unjudged(x, terms, y, weight);
+        let mut leapt = false;
+        if wild {
+            self.count_loss(y, weight);
+            if !self.has_labels {
+                return true;
+            }
+            let tame = &self.row[1..=x.len()];
+            self.outputs.iter_mut().for_each(|output| output.take(&self.columns, tame, terms));
+        } else if !self.has_labels {
+            let Some(is_record) = self.take_target(x, terms, y) else {
+                self.count_loss(y, weight);
                 return true;
             };
             leapt = fenced && is_record;
@@ -193,19 +252,15 @@ impl Linear {
             y: if has_classes { f64::from(y == class as f64) } else { outcome.y },
             ..outcome
         };
-        if wild {
-            self.count_unjudged(x, terms, y, weight);
-        }
         for (i, output) in self.outputs.iter_mut().enumerate() {
-            let own = own.as_ref().filter(|_| i == middle);
-            output.judge(&self.columns, &self.row[1..], own, outcome_of(i), delay);
+            output.judge(lanes, &self.columns, &self.row[1..], outcome_of(i), delay);
         }
         if !is_first && !wild {
             self.count_loss(y, weight);
         }
         self.standardise(leapt);
         for (i, output) in self.outputs.iter_mut().enumerate() {
-            output.learn(self.row.split_at(x.len() + 1), terms, outcome_of(i));
+            output.learn(lanes, self.row.split_at(x.len() + 1), terms, outcome_of(i));
         }
         if self.row_weights.ends_block() {
             (self.blocks, self.block_rows) = (self.blocks.saturating_add(1), 0);
@@ -214,22 +269,13 @@ impl Linear {
                 self.outputs.iter_mut().for_each(Output::restart);
                 self.row_weights = RowWeights::default();
                 let counted = self.loss;
-                wild = self.learn(x, terms, y, weight, delay);
+                wild = self.learn(x, terms, lesson, false);
                 self.loss = counted;
                 return wild;
             }
             self.end_block();
         }
         wild
-    }
-
-    /// Count the loss of a row that is not judged as it came.
-    #[cold]
-    fn count_unjudged(&mut self, x: &[f64], terms: &[Term], y: f64, weight: f64) {
-        for output in &mut self.outputs {
-            output.served = output.predict(&self.columns, x, terms);
-        }
-        self.count_loss(y, weight);
     }
 
     #[cold]
@@ -242,17 +288,9 @@ impl Linear {
     }
 
     /// Take in a regressor's target, unless it is wild. Says whether its error is a record.
-    /// It leaves the middle output's `own` predictions, if they still hold.
     #[inline(always)]
-    fn take_target(
-        &mut self,
-        x: &[f64],
-        terms: &[Term],
-        y: f64,
-        own: &mut Option<Cell>,
-    ) -> Option<bool> {
-        let output = &self.outputs[self.outputs.len() / 2];
-        let middle = output.serve(own.insert(output.own(&self.columns, x)));
+    fn take_target(&mut self, x: &[f64], terms: &[Term], y: f64) -> Option<bool> {
+        let middle = self.outputs[self.outputs.len() / 2].served;
         let (error, rows) = ((y - self.target.in_user_units(middle)).abs(), self.row_weights.rows);
         if rows >= UNFENCED_ROWS && self.target.is_wild(error) {
             // A wild target may be a rare event. Every column that first varies takes note of it.
@@ -266,11 +304,8 @@ impl Linear {
         if let Some(factor) =
             self.target.take(y, error, rows.saturating_add(1), self.block_rows == 0)
         {
-            *own = None;
-            for output in &mut self.outputs {
-                output.rescale_target(factor);
-                output.take_terms(terms);
-            }
+            self.outputs.iter_mut().for_each(|output| output.rescale_target(factor));
+            self.take(x, terms);
         }
         Some(is_record)
     }

@@ -4,9 +4,10 @@
 //! stepped so that the served predictions cover their level.
 
 use super::objective::{ERROR_GROWTH, Objective, Outcome, TIE, rarer_side, sigmoid};
+use super::vectors::FilterLanes;
 use super::{Cell, FILTERS, SAVED_LIMIT};
 use crate::error::Result;
-use crate::kernels::{Groups, Lanes, Vector, each_group};
+use crate::kernels::{Lanes, Vector};
 use crate::models::cells::{get, set};
 use crate::models::wild::{ERROR_ROWS, MEMORY_ROWS};
 use crate::state::{Reader, Writer};
@@ -27,6 +28,7 @@ const LARGEST_MULTIPLE: f64 = 1e3;
 
 /// The regression of each filter's residual on the last one that was known when it served.
 #[derive(Clone, Copy, Debug, Default)]
+#[repr(align(64))]
 pub struct Autoregression {
     multiple: Cell,
     precision: Cell,
@@ -38,8 +40,9 @@ impl Autoregression {
     /// Learn from the filters' `own` predictions and the residuals that they were served with.
     /// Returns the next offsets and residuals. The noises are mean squared errors.
     #[inline(always)]
-    pub fn learn(
+    pub fn learn<L: FilterLanes>(
         &mut self,
+        lanes: L,
         objective: Objective,
         [own, lagged]: [&Cell; 2],
         [recent, lasting]: [f64; 2],
@@ -51,7 +54,7 @@ impl Autoregression {
         let evidence = weight / (1.0 + horizon);
         let fading = (evidence * (1.0 / RESIDUAL_ROWS)).min(1.0);
         let share = (3.0 * fading).max(weight.min(1.0) / rows as f64).min(1.0);
-        each_group!(Groups::new(FILTERS), |lanes| {
+        for lanes in lanes.groups() {
             let (own, lagged, y) = (get(lanes, own), get(lanes, lagged), lanes.splat(y));
             let (multiple, one) = (get(lanes, &self.multiple), lanes.splat(1.0));
             let (pull, curvature, residual, prior) = if objective == Objective::Logistic {
@@ -75,7 +78,7 @@ impl Autoregression {
             set(lanes, &mut self.mean, within(lanes, mean, SAVED_LIMIT));
             set(lanes, &mut residuals, residual);
             set(lanes, &mut offsets, multiple * residual);
-        });
+        }
         [offsets, residuals]
     }
 

@@ -8,11 +8,11 @@ use super::diagonal::{Diagonal, Sums, Term};
 use super::filters::Filters;
 use super::objective::{Objective, Outcome};
 use super::offsets::{Autoregression, Tail, within};
+use super::vectors::{FilterLanes, with_filters};
 use super::{Cell, FILTERS, NEGLIGIBLE, SAVED_LIMIT, tidied};
 use crate::error::Result;
 use crate::kernels::bank::Bank;
 use crate::kernels::buffer::zeros;
-use crate::kernels::isa::with_widest;
 use crate::kernels::{Groups, Lanes, Vector, each_group};
 use crate::mixing::{History, Mixer};
 use crate::models::cells::{self, get, set};
@@ -41,14 +41,17 @@ pub struct Output {
     noise: f64,
     /// Only for rows by name.
     pub diagonal: Option<Box<Diagonal>>,
-    /// Workspace: what the mixture served for the row that is being learnt.
+    /// Workspace: each filter's prediction for the row that is being learnt, without its offset.
+    own: Cell,
+    /// Workspace: what the mixture served for that row.
     pub served: f64,
 }
 
 /// The filters' predictions for a raw row under an old `line`, without their offsets.
 /// The `current` line and the `noise` say how far each filter may extrapolate.
 #[inline(always)]
-fn own_predictions(
+fn own_predictions<L: Lanes>(
+    lanes: L,
     filters: &Filters,
     [line, current]: [&[Cell]; 2],
     noise: f64,
@@ -56,29 +59,25 @@ fn own_predictions(
     x: &[f64],
     diagonal: Option<&Sums>,
 ) -> Cell {
-    with_widest!(|lanes| {
-        let (mut own, spread) = (line[W], spread(filters, diagonal));
-        if let Some(sums) = diagonal {
-            add_products(lanes, &mut own, &sums.mean, &[1.0; FILTERS]);
+    let (mut own, spread) = (line[W], spread(filters, diagonal));
+    if let Some(sums) = diagonal {
+        add_products(lanes, &mut own, &sums.mean, &[1.0; FILTERS]);
+    }
+    for (j, ((column, &value), w)) in (1..).zip(columns.iter().zip(x).zip(&line[W + 1..])) {
+        let z = column.standard(value);
+        if z.abs() <= REACH {
+            add_products(lanes, &mut own, w, &[z; FILTERS]);
+        } else {
+            add_products(lanes, &mut own, w, &filters.followed(j, z, &current[W + j], noise));
         }
-        for (j, ((column, &value), w)) in (1..).zip(columns.iter().zip(x).zip(&line[W + 1..])) {
-            let z = column.standard(value);
-            if z.abs() <= REACH {
-                add_products(lanes, &mut own, w, &[z; FILTERS]);
-            } else {
-                add_products(lanes, &mut own, w, &filters.followed(j, z, &current[W + j], noise));
-            }
-        }
-        for group in 0..lanes.cells(&own).len() {
-            let m = filters.objective.serve(
-                lanes.load(&lanes.cells(&own)[group]),
-                lanes.load(&lanes.cells(&spread)[group]),
-            );
-            lanes
-                .store(&mut lanes.cells_mut(&mut own)[group], within(lanes, m, LARGEST_PREDICTION));
-        }
-        own
-    })
+    }
+    for group in 0..lanes.cells(&own).len() {
+        let m = filters
+            .objective
+            .serve(lanes.load(&lanes.cells(&own)[group]), lanes.load(&lanes.cells(&spread)[group]));
+        lanes.store(&mut lanes.cells_mut(&mut own)[group], within(lanes, m, LARGEST_PREDICTION));
+    }
+    own
 }
 
 /// What tones a logit down. Rows differ much in the variance of their terms, so each brings its own.
@@ -101,8 +100,11 @@ fn add_products<L: Lanes>(lanes: L, sums: &mut Cell, a: &Cell, b: &Cell) {
 }
 
 #[inline(always)]
-fn with_offsets(mut own: Cell, line: &[Cell]) -> Cell {
-    own.iter_mut().zip(line[OFFSET]).for_each(|(own, offset)| *own += offset);
+fn with_offsets<L: FilterLanes>(lanes: L, mut own: Cell, line: &[Cell]) -> Cell {
+    for lanes in lanes.groups() {
+        let served = get(lanes, &own) + get(lanes, &line[OFFSET]);
+        set(lanes, &mut own, served);
+    }
     own
 }
 
@@ -117,6 +119,7 @@ impl Output {
             tail: Tail::default(),
             noise: f64::from(objective == Objective::Logistic),
             diagonal: None,
+            own: [0.0; FILTERS],
             served: 0.0,
         })
     }
@@ -176,44 +179,49 @@ impl Output {
         self.diagonal.as_ref().map(|diagonal| diagonal.look(terms))
     }
 
-    /// Sum the terms of the row that is about to be learnt.
-    #[inline(always)]
-    pub fn take_terms(&mut self, terms: &[Term]) {
-        if let Some(diagonal) = &mut self.diagonal {
-            diagonal.take(terms);
-        }
-    }
-
     fn lines(&mut self) -> impl Iterator<Item = &mut Vec<Cell>> {
         once(&mut self.line).chain(self.history.snapshots_mut())
     }
 
     /// The mean, the quantile or the logit, in the target's unit.
-    #[inline]
     pub fn predict(&self, columns: &[Column], x: &[f64], terms: &[Term]) -> f64 {
-        let sums = self.look(terms);
-        let lines = [&self.line[..]; 2];
-        self.serve(&own_predictions(&self.filters, lines, self.noise, columns, x, sums.as_ref()))
+        with_filters!(|lanes| match &self.diagonal {
+            Some(diagonal) => self.serve(lanes, columns, x, Some(&diagonal.sum(lanes, terms))).1,
+            None => self.serve(lanes, columns, x, None).1,
+        })
     }
 
-    /// Each filter's prediction without its offset, with the terms that it has taken.
-    #[inline]
-    pub fn own(&self, columns: &[Column], x: &[f64]) -> Cell {
-        let sums = self.diagonal.as_ref().map(|diagonal| &diagonal.sums);
-        own_predictions(&self.filters, [&self.line; 2], self.noise, columns, x, sums)
+    /// As [`predict`](Self::predict), for the row that is about to be learnt, which needs the same work.
+    #[inline(never)]
+    pub fn take(&mut self, columns: &[Column], x: &[f64], terms: &[Term]) {
+        with_filters!(|lanes| {
+            if let Some(diagonal) = &mut self.diagonal {
+                diagonal.take(lanes, terms);
+            }
+            let sums = self.diagonal.as_ref().map(|diagonal| &diagonal.sums);
+            (self.own, self.served) = self.serve(lanes, columns, x, sums);
+        });
     }
 
-    /// The mixture of the filters' `own` predictions and their offsets.
+    /// Each filter's prediction without its offset, and their mixture with the offsets.
     #[inline(always)]
-    pub fn serve(&self, own: &Cell) -> f64 {
-        self.mixer.mix(&with_offsets(*own, &self.line))
+    fn serve<L: FilterLanes>(
+        &self,
+        lanes: L,
+        columns: &[Column],
+        x: &[f64],
+        sums: Option<&Sums>,
+    ) -> (Cell, f64) {
+        let own =
+            own_predictions(lanes, &self.filters, [&self.line; 2], self.noise, columns, x, sums);
+        (own, self.mixer.mix(&with_offsets(lanes, own, &self.line)))
     }
 
     /// The mixture's coefficient on entry j of a standardised row. The first holds the offset too.
     pub fn coefficient(&self, j: usize) -> f64 {
         let (objective, spread) = (self.filters.objective, self.filters.spread);
-        let own = from_fn(|k| objective.serve(self.line[W + j][k], spread[k]));
-        self.mixer.mix(&if j == 0 { with_offsets(own, &self.line) } else { own })
+        let own: Cell = from_fn(|k| objective.serve(self.line[W + j][k], spread[k]));
+        self.mixer.mix(&if j == 0 { from_fn(|k| own[k] + self.line[OFFSET][k]) } else { own })
     }
 
     /// The mixture of the filters' dot products.
@@ -254,34 +262,31 @@ impl Output {
         dense.chain(diagonal).map(|m| self.mixed(m, &spread)).collect()
     }
 
-    /// Teach the mixer and the offsets, from what each filter served for this row `delay` rows ago.
-    /// A caller that has their [`own`](Self::own) predictions spares it that work.
-    #[inline]
-    pub fn judge(
+    /// Teach the mixer and the offsets, from what each filter served `delay` rows ago for the row
+    /// that it has taken.
+    #[inline(always)]
+    pub fn judge<L: FilterLanes>(
         &mut self,
+        lanes: L,
         columns: &[Column],
         x: &[f64],
-        own: Option<&Cell>,
         outcome: Outcome,
         delay: u64,
     ) {
         let (objective, Outcome { y, weight, .. }) = (self.filters.objective, outcome);
-        let sums = self.diagonal.as_ref().map(|diagonal| &diagonal.sums);
-        let Some(line) = self.history.advance(&self.line, delay) else {
-            self.served = self.serve(&self.own(columns, x));
-            return;
-        };
-        let own = match own {
-            Some(own) if delay == 0 => *own,
-            _ => own_predictions(&self.filters, [line, &self.line], self.noise, columns, x, sums),
-        };
-        let (served, lagged) = (with_offsets(own, line), line[RESIDUAL]);
-        self.served = self.mixer.mix(&served);
+        let Some(line) = self.history.advance(&self.line, delay) else { return };
+        let mut own = self.own;
+        if delay > 0 {
+            let (lines, sums) = ([line, &self.line], self.diagonal.as_ref().map(|it| &it.sums));
+            own = own_predictions(lanes, &self.filters, lines, self.noise, columns, x, sums);
+            self.served = self.mixer.mix(&with_offsets(lanes, own, line));
+        }
+        let (served, lagged) = (with_offsets(lanes, own, line), line[RESIDUAL]);
         let (horizon, mut losses) = (self.history.horizon(), [0.0; FILTERS]);
-        each_group!(Groups::new(FILTERS), |lanes| {
+        for lanes in lanes.groups() {
             let served = within(lanes, get(lanes, &served), LARGEST_PREDICTION);
             set(lanes, &mut losses, objective.loss(lanes, served, y));
-        });
+        }
         let noise = if let Objective::Quantile(level) = objective {
             self.tail.cover(
                 level,
@@ -295,16 +300,28 @@ impl Output {
             self.tail.ratio(level) * self.tail.mean_error
         } else {
             let noise = [self.mixer.recent_noise(), self.mixer.lasting_noise()];
-            [self.line[OFFSET], self.line[RESIDUAL]] =
-                self.autoregression.learn(objective, [&own, &lagged], noise, outcome, horizon);
+            [self.line[OFFSET], self.line[RESIDUAL]] = self.autoregression.learn(
+                lanes,
+                objective,
+                [&own, &lagged],
+                noise,
+                outcome,
+                horizon,
+            );
             if objective == Objective::Mean { (y - self.served).powi(2) } else { 1.0 }
         };
         self.mixer.learn(&losses, noise, weight, horizon);
     }
 
     /// Teach the filters a standardised row, whose entries have these shares of the drift.
-    #[inline]
-    pub fn learn(&mut self, row: (&[f64], &[f64]), terms: &[Term], outcome: Outcome) {
+    #[inline(always)]
+    pub fn learn<L: FilterLanes>(
+        &mut self,
+        lanes: L,
+        row: (&[f64], &[f64]),
+        terms: &[Term],
+        outcome: Outcome,
+    ) {
         // Drift that is over within the horizon is only noise to a prediction that far ahead.
         let time = outcome.weight / (1.0 + self.history.horizon()).sqrt();
         let tail = match self.filters.objective {
@@ -312,10 +329,16 @@ impl Output {
             _ => 1.0,
         };
         let mut update = self.diagonal.as_ref().map(|it| [it.sums.mean, it.sums.variance]);
-        let errors =
-            self.filters.learn(&mut self.line[W..], row, update.as_mut(), outcome, time, tail);
+        let errors = self.filters.learn(
+            lanes,
+            &mut self.line[W..],
+            row,
+            update.as_mut(),
+            outcome,
+            [time, tail],
+        );
         if let (Some(diagonal), Some(update)) = (&mut self.diagonal, &update) {
-            diagonal.learn(terms, update, self.noise, time);
+            diagonal.learn(lanes, terms, update, self.noise, time);
         }
         if self.filters.objective != Objective::Logistic {
             let rows = ((outcome.rows as f64 + 2.0) / 3.0).min(BLOCK_ROWS);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::features::Role;
 use super::source::Kind;
-use super::{Schema, Settings};
+use super::{Found, Schema, Settings, Workspace};
 use crate::error::{Error, Result};
 use crate::models::linear::LARGEST;
 use crate::models::table::{Row, Table, Value};
@@ -34,31 +34,43 @@ impl Settings {
 }
 
 /// Refuse a value that no column can hold, or one of this kind cannot.
-#[inline]
-pub(super) fn cell(name: &str, value: Value, kind: Option<Kind>) -> Result<()> {
+#[inline(always)]
+pub(super) fn cell(name: &str, value: &Value, kind: Option<Kind>) -> Result<()> {
     let must = match (value, kind) {
-        (Value::Number(number), _) if number.abs() > LARGEST => {
+        (Value::Number(number) | Value::Rounded(number), _) if number.abs() > LARGEST => {
             "be finite, and at most 1e300 in size"
         }
         (Value::Number(number), Some(Kind::Levels)) if number.abs() >= ROUNDED => {
-            return Err(Error::invalid(format!(
-                "a category in column {name:?} must not be a float of 2**53 or more, which may \
-                 have merged two ids, got {value}; read it as whole numbers or text"
-            )));
+            return Err(merged(name, value, "a float of 2**53 or more"));
+        }
+        (Value::Rounded(_), Some(Kind::Levels)) => {
+            return Err(merged(name, value, "a float32 of 2**24 or more, or a float16 of 2**11"));
         }
         (Value::Text(_) | Value::Level(_), Some(Kind::Numbers)) => {
             "hold numbers, as it began with one"
         }
-        (Value::Number(_) | Value::Integer(_), Some(Kind::Text)) => {
+        (Value::Number(_) | Value::Rounded(_) | Value::Integer(_), Some(Kind::Text)) => {
             "hold text, as it began with text"
         }
         (Value::Text(text) | Value::Level(text), _) => {
-            let in_column = |error| Error::invalid(format!("column {name:?}: {error}"));
-            return Row::check_length(text).map_err(in_column);
+            return Row::check_length(text).map_err(|error| in_column(name, error));
         }
         _ => return Ok(()),
     };
-    Err(refusal(name, value, must))
+    Err(refusal(name, *value, must))
+}
+
+#[cold]
+fn in_column(name: &str, error: Error) -> Error {
+    Error::invalid(format!("column {name:?}: {error}"))
+}
+
+#[cold]
+fn merged(name: &str, value: &Value, what: &str) -> Error {
+    Error::invalid(format!(
+        "a category in column {name:?} must not be {what}, which may have merged two ids, got \
+         {value}; read it as whole numbers or text"
+    ))
 }
 
 #[cold]
@@ -80,6 +92,18 @@ fn is_numeral(text: &str) -> bool {
 }
 
 impl Schema {
+    /// Check a lone row that is to be learnt.
+    #[inline]
+    pub fn check(&self, row: &Row, work: &mut Workspace) -> Result<()> {
+        self.resolve(row, work)?;
+        if work.is_settled || !work.columns.contains(&Found::New) {
+            return Ok(());
+        }
+        let mut survey = Survey::default();
+        survey.take(self, row, None)?;
+        survey.finish()
+    }
+
     /// Whether whole columns show that a [`Survey`] would pass. It reads each distinct text once.
     pub fn surely_takes(&self, table: &Table) -> bool {
         table.columns().is_some_and(|columns| {
@@ -90,7 +114,7 @@ impl Schema {
                     let kind = known.unwrap_or_else(|| self.settings.kind_of(name, value));
                     let is_new_text = known.is_none() && kind == Kind::Text;
                     let is_suspect = is_new_text && is_numeral(&value.level());
-                    value.is_unknown() || (cell(name, value, Some(kind)).is_ok() && !is_suspect)
+                    value.is_unknown() || (cell(name, &value, Some(kind)).is_ok() && !is_suspect)
                 })
             })
         })
@@ -119,14 +143,14 @@ impl<'a> Survey<'a> {
     pub fn take(&mut self, schema: &Schema, row: &Row<'a>, t: Option<u64>) -> Result<()> {
         for &(name, value) in row.cells().iter().filter(|(_, value)| !value.is_unknown()) {
             if let Some(column) = schema.features.find(Role::Column, name) {
-                cell(name, value, Some(schema.features.source(column).kind))?;
+                cell(name, &value, Some(schema.features.source(column).kind))?;
                 continue;
             }
             let newcomer = self.newcomers.entry(name).or_insert_with(|| {
                 let kind = schema.settings.kind_of(name, value);
                 Newcomer { kind, numerals: 0, words: 0, examples: [None, None] }
             });
-            cell(name, value, Some(newcomer.kind))?;
+            cell(name, &value, Some(newcomer.kind))?;
             if let (Kind::Text, Value::Text(text)) = (newcomer.kind, value) {
                 let (is_gap, is_numeral) = (is_gap_word(text), is_numeral(text));
                 newcomer.numerals += u64::from(is_numeral);

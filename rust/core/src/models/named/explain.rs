@@ -2,7 +2,7 @@
 
 use super::features::{Feature, Role};
 use super::source::Kind;
-use super::{Encoded, GAPS, LEVELS, PRESENCES, SHARED_GROUPS, SLOPES, Schema};
+use super::{GAPS, LEVELS, PRESENCES, SHARED_GROUPS, SLOPES, Schema, Workspace};
 use crate::error::Result;
 use crate::models::explain::FeatureSummary;
 use crate::models::linear::{Linear, Term};
@@ -24,10 +24,8 @@ impl Schema {
         row: &Row,
         output: usize,
     ) -> Result<(f64, Vec<(String, f64)>)> {
-        let mut encoded = Encoded::default();
-        self.resolve(row, &mut encoded.columns)?;
-        self.encode(linear, row, &mut encoded);
-        encoded.terms.sort_by_key(|term| term.group);
+        let mut encoded = Workspace::default();
+        self.read(linear, row, &mut encoded)?;
         let name = |column: u32| self.features.all[column as usize].text.to_string();
         let numeric = self
             .regular

@@ -1,11 +1,13 @@
 //! The columns and levels that a model knows. Each has a number, which is its weights' place.
 
 use std::hash::BuildHasher;
+use std::hint::black_box;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use hashbrown::{DefaultHashBuilder, HashTable};
 use serde::{Deserialize, Serialize};
 
-use super::source::Source;
+use super::source::{Kind, Source};
 use crate::error::Result;
 use crate::state::ensure;
 
@@ -41,6 +43,38 @@ pub struct Feature {
     pub last: u64,
     /// A column's.
     pub source: Option<Box<Source>>,
+    /// In this process, only its own copies have the same.
+    #[serde(skip, default = "next_serial")]
+    serial: u64,
+}
+
+/// `a == b`, with no call for short texts, as most names and levels are.
+#[inline(always)]
+fn is_same(a: &str, b: &str) -> bool {
+    fn ends<const N: usize>(text: &[u8]) -> Option<([u8; N], [u8; N])> {
+        Some((*text.first_chunk()?, *text.last_chunk()?))
+    }
+    let (a, b) = (a.as_bytes(), b.as_bytes());
+    match a.len() {
+        length if length != b.len() => false,
+        0..=1 => a.first() == b.first(),
+        2..=3 => ends::<2>(a) == ends(b),
+        4..=7 => ends::<4>(a) == ends(b),
+        8..=16 => ends::<8>(a) == ends(b),
+        _ => a == b,
+    }
+}
+
+fn next_serial() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(1);
+    NEXT.fetch_add(1, Relaxed)
+}
+
+/// Where one role and text were last found. It is safe with any model, however that has changed.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Mark {
+    pub id: u32,
+    serial: u64,
 }
 
 /// The index only finds features. Their numbers and their order never depend on its hasher.
@@ -56,38 +90,74 @@ pub struct Features {
 }
 
 impl Feature {
+    /// One that the row `now` brings.
+    pub fn new(role: Role, text: &str, now: u64, source: Option<Source>) -> Self {
+        let (text, source) = (text.into(), source.map(Box::new));
+        Self { role, text, rows: 1, last: now, source, serial: next_serial() }
+    }
+
     fn bytes(&self) -> usize {
         self.text.len() + self.source.as_deref().map_or(0, size_of_val)
     }
 }
 
 impl Features {
-    #[inline]
     pub fn find(&self, role: Role, text: &str) -> Option<u32> {
         self.index.find(self.hasher.hash_one((role, text)), |&id| self.is(id, role, text)).copied()
     }
 
-    /// Whether this number, which may be any, is that feature's.
-    #[inline]
-    pub fn is(&self, id: u32, role: Role, text: &str) -> bool {
-        self.all.get(id as usize).is_some_and(|it| it.role == role && *it.text == *text)
+    /// Whether the feature that was marked is here.
+    #[inline(always)]
+    pub fn holds(&self, mark: &Mark) -> bool {
+        matches!(self.all.get(mark.id as usize), Some(it) if it.serial == mark.serial)
     }
 
-    #[inline]
+    /// What `find` gave when it last set this mark, if that is still here, or else what it gives now.
+    #[inline(always)]
+    pub fn recall(&self, mark: &mut Mark, find: impl FnOnce() -> Option<u32>) -> Option<u32> {
+        if !self.holds(mark) {
+            let id = find()?;
+            *mark = Mark { id, serial: self.all[id as usize].serial };
+        }
+        Some(mark.id)
+    }
+
+    /// Read a feature, whose number may be any, into the cache.
+    #[inline(always)]
+    pub fn warm(&self, id: u32) {
+        black_box(self.all.get(id as usize).map(|it| it.serial ^ it.rows));
+    }
+
+    /// Whether this number, which may be any, is that feature's.
+    #[inline(always)]
+    pub fn is(&self, id: u32, role: Role, text: &str) -> bool {
+        matches!(self.all.get(id as usize), Some(it) if it.role == role && is_same(&it.text, text))
+    }
+
+    #[inline(always)]
     pub fn source(&self, column: u32) -> &Source {
         self.all[column as usize].source.as_deref().expect("a column has a source")
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn source_mut(&mut self, column: u32) -> &mut Source {
         self.all[column as usize].source.as_deref_mut().expect("a column has a source")
     }
 
     /// Count a row that has this feature.
-    #[inline]
+    #[inline(always)]
     pub fn touch(&mut self, id: u32, now: u64) {
         let feature = &mut self.all[id as usize];
         (feature.rows, feature.last) = (feature.rows.saturating_add(1), now);
+    }
+
+    /// Take in the value of a column that was just counted, if it is numeric.
+    #[inline(always)]
+    pub fn take_number(&mut self, column: u32, number: f64) {
+        let (rows, source) = (self.all[column as usize].rows, self.source_mut(column));
+        if source.kind == Kind::Numbers {
+            source.take(number, rows);
+        }
     }
 
     /// Add a feature, in place of a less useful one if there are `most`. Returns its number.
@@ -158,5 +228,21 @@ impl Features {
             features.enter(id as u32);
         }
         Ok(features)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn texts_that_differ_in_any_byte_are_not_the_same() {
+        for length in 0..20 {
+            let text = "a".repeat(length);
+            assert!(is_same(&text, &text) && !is_same(&text, &"a".repeat(length + 1)));
+            for place in 0..length {
+                assert!(!is_same(&text, &format!("{}b{}", &text[..place], &text[place + 1..])));
+            }
+        }
     }
 }

@@ -26,6 +26,8 @@ pub struct Source {
     pub kind: Kind,
     /// The rows before its first.
     pub first: u64,
+    /// Whether it came in a sparse row, so that it has learnt 0 as being absent.
+    pub omits_zeros: bool,
     pub mean: f64,
     /// The mean absolute deviation, or 0 until it varies.
     spread: f64,
@@ -39,7 +41,7 @@ pub struct Source {
 
 impl Source {
     pub fn new(kind: Kind, first: u64, mean: f64) -> Self {
-        Self { kind, first, mean, spread: 0.0, place: None, dependants: 0 }
+        Self { kind, first, omits_zeros: false, mean, spread: 0.0, place: None, dependants: 0 }
     }
 
     /// A number near 1 in size for a usual value, or 0 until the column has varied.
@@ -49,6 +51,11 @@ impl Source {
             return 0.0;
         }
         0.5 * ((value - self.mean) / self.spread).clamp(-FARTHEST, FARTHEST)
+    }
+
+    #[inline]
+    pub fn varies(&self) -> bool {
+        self.spread > 0.0
     }
 
     /// The change in [`standard`](Self::standard) for each unit of a value.

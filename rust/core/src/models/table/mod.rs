@@ -4,7 +4,7 @@ mod label;
 mod row;
 
 pub use self::label::{Label, Target, Targets};
-pub use self::row::{Row, Value};
+pub use self::row::{NO_CODE, Row, Value};
 
 use self::row::{check_count, check_names};
 use crate::error::{Result, require};
@@ -14,6 +14,8 @@ use crate::error::{Result, require};
 pub enum Cells {
     /// NaN is unknown.
     Numbers(Vec<f64>),
+    /// Numbers in single precision.
+    Singles(Vec<f32>),
     /// Whole numbers, which stay exact as ids, and whether each is unknown.
     Integers(Vec<i64>, Vec<bool>),
     /// Each row's place among some texts.
@@ -33,39 +35,65 @@ impl Cells {
     fn len(&self) -> usize {
         match self {
             Self::Numbers(numbers) => numbers.len(),
+            Self::Singles(numbers) => numbers.len(),
             Self::Integers(integers, unknown) => integers.len().min(unknown.len()),
             Self::Texts { codes, .. } => codes.len(),
             Self::Mixed(table) => table.len(),
         }
     }
 
-    /// Whether its values are of one type, and all pass `test`.
+    fn clear_blanks(&mut self) {
+        let Self::Texts { codes, texts, .. } = self else { return };
+        let are_blank: Vec<bool> = texts.iter().map(|it| Value::Text(it).is_unknown()).collect();
+        if are_blank.contains(&true) {
+            let is_blank = |code: &&mut u32| are_blank.get(**code as usize) == Some(&true);
+            codes.iter_mut().filter(is_blank).for_each(|code| *code = NO_CODE);
+        }
+    }
+
+    /// Whether its values are of one type, and all pass `test`. Of numbers, only the largest in
+    /// size is tried.
     pub(super) fn are_alike_and(&self, test: impl Fn(Value) -> bool) -> bool {
         match self {
+            Self::Numbers(all) => {
+                test(Value::Number(all.iter().fold(f64::NAN, |a, b| a.max(b.abs()))))
+            }
+            Self::Singles(all) => test(all.iter().fold(f32::NAN, |a, b| a.max(b.abs())).into()),
+            Self::Integers(_, unknown) => !unknown.contains(&false) || test(Value::Integer(0)),
             Self::Texts { texts, are_levels: true, .. } => {
                 texts.iter().all(|it| test(Value::Level(it)))
             }
             Self::Texts { texts, .. } => texts.iter().all(|it| test(Value::Text(it))),
             Self::Mixed(_) => false,
-            _ => (0..self.len()).all(|t| test(self.get(t))),
         }
     }
 
+    /// Write cell t in place, as a copy would wait for its parts. Returns its code.
     #[inline(always)]
-    fn get(&self, t: usize) -> Value<'_> {
+    pub(super) fn read<'a>(&'a self, t: usize, value: &mut Value<'a>) -> u32 {
         match self {
-            Self::Numbers(numbers) => Value::Number(numbers[t]),
-            Self::Integers(_, unknown) if unknown[t] => Value::Unknown,
-            Self::Integers(integers, _) => Value::Integer(integers[t].into()),
-            Self::Texts { codes, texts, are_levels } => match texts.get(codes[t] as usize) {
-                None => Value::Unknown,
-                Some(text) if *are_levels => Value::Level(text),
-                Some(text) => Value::Text(text),
-            },
+            Self::Numbers(numbers) => *value = Value::Number(numbers[t]),
+            Self::Singles(numbers) => *value = numbers[t].into(),
+            Self::Integers(_, unknown) if unknown[t] => *value = Value::Unknown,
+            Self::Integers(integers, _) => {
+                *value = Value::Integer(integers[t].into());
+                // A small id is its own code. Like any other, it is below the number of rows.
+                let code = u32::try_from(integers[t]).ok();
+                return code.filter(|&code| (code as usize) < integers.len()).unwrap_or(NO_CODE);
+            }
+            Self::Texts { codes, texts, are_levels } => {
+                match texts.get(codes[t] as usize) {
+                    None => *value = Value::Unknown,
+                    Some(text) if *are_levels => *value = Value::Level(text),
+                    Some(text) => *value = Value::Text(text),
+                }
+                return codes[t];
+            }
             Self::Mixed(table) => {
-                table.row(t).cells().first().map_or(Value::Unknown, |cell| cell.1)
+                *value = table.row(t).cells().first().map_or(Value::Unknown, |cell| cell.1)
             }
         }
+        NO_CODE
     }
 }
 
@@ -99,6 +127,7 @@ impl TableBuilder {
             let stored = match value {
                 Value::Unknown => Stored::Plain(Value::Unknown),
                 Value::Number(number) => Stored::Plain(Value::Number(number)),
+                Value::Rounded(number) => Stored::Plain(Value::Rounded(number)),
                 Value::Integer(integer) => Stored::Plain(Value::Integer(integer)),
                 Value::Text(text) => Stored::Text(keep(text)),
                 Value::Level(text) => Stored::Level(keep(text)),
@@ -117,6 +146,8 @@ impl TableBuilder {
         let start = t.checked_sub(1).map_or(0, |before| self.ends[before].0);
         let text = |(start, end): Span| &self.text[start..end];
         row.is_sparse = self.ends[t].1;
+        row.cells.clear();
+        row.codes.clear();
         row.cells.extend(self.entries[start..self.ends[t].0].iter().map(|&(name, stored)| {
             let value = match stored {
                 Stored::Plain(value) => value,
@@ -148,7 +179,8 @@ impl Table {
         check_count(columns.len())?;
         columns.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         check_names(columns.iter().map(|(name, _)| name.as_str()))?;
-        for (name, cells) in &columns {
+        for (name, cells) in &mut columns {
+            cells.clear_blanks();
             require!(
                 cells.len() == rows,
                 "column {name:?} must have {rows} rows, got {}",
@@ -183,15 +215,18 @@ impl Table {
     /// Overwrite `row` with row t.
     #[inline]
     pub fn read<'a>(&'a self, t: usize, row: &mut Row<'a>) {
-        row.cells.clear();
         match &self.layout {
             Layout::Rows(rows) => rows.read(t, row),
             Layout::Columns(columns) => {
                 row.is_sparse = false;
-                row.cells.resize(columns.len(), ("", Value::Unknown));
-                for (cell, (name, cells)) in row.cells.iter_mut().zip(columns) {
+                if row.codes.len() != columns.len() || row.cells.len() != columns.len() {
+                    row.cells.resize(columns.len(), ("", Value::Unknown));
+                    row.codes.resize(columns.len(), NO_CODE);
+                }
+                let places = row.cells.iter_mut().zip(&mut row.codes);
+                for ((cell, code), (name, cells)) in places.zip(columns) {
                     cell.0 = name;
-                    cell.1 = cells.get(t);
+                    *code = cells.read(t, &mut cell.1);
                 }
             }
         }
