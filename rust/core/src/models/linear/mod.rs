@@ -311,7 +311,8 @@ impl Linear {
     }
 
     /// Take the raw row in the workspace into the columns, and leave it there standardised.
-    #[inline(always)]
+    /// Inlined into vector code, its loops would be compiled to slow gathers.
+    #[inline(never)]
     fn standardise(&mut self, leapt: bool) {
         self.block_rows = self.block_rows.saturating_add(1);
         let (z, shares) = self.row.split_at_mut(self.columns.len() + 1);

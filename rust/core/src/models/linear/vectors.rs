@@ -1,7 +1,7 @@
 //! One choice of instruction set for all the work on a row.
 //!
 //! Code outside it copies a cell in narrow pieces, and a wide load of those pieces must wait until
-//! they retire. So a row enters [`with_filters`] once, and all that it calls is `#[inline(always)]`.
+//! they retire. So each pass over a row enters [`with_filters`] once, and inlines its work on cells.
 
 use fearless_simd::Simd;
 
