@@ -1,6 +1,7 @@
 """AutoUFO has no units, tells outliers from rare events, and follows lasting changes."""
 
 import base64
+import copy
 import sys
 import zlib
 
@@ -126,17 +127,44 @@ def test_an_extreme_quantile_is_passed_as_often_as_it_should_be(quantile):
         assert 0.7 <= passed[1000:].mean() / 0.005 <= 1.4
 
 
-def test_a_small_budget_is_kept_for_the_best_offers():
-    shares = []
-    for seed in range(8):
-        offers = np.random.default_rng(seed).lognormal(0, 1, 5000)
-        learner, bought = uf.AutoUFO(uf.Box(0, 100, dim=1)), []
-        for offer in offers:
-            buys = offer > learner.predict()[0]
-            bought += [offer] * int(buys)
-            learner.update([10 / 5000 - buys])
-        shares.append(sum(bought[:10]) / np.sort(offers)[-10:].sum())
-    assert np.mean(shares) >= 0.6
+def first_purchases(offers, budget):
+    """Buy each offer above the price, which every other offer lowers by the budget's share."""
+    learner, bought = uf.AutoUFO(uf.Box(0, 100, dim=1)), []
+    calm = uf.losses.Linear(np.full((2000, 1), budget / len(offers)))
+    while len(bought) < budget and len(ahead := offers[learner.rounds :][: len(calm)]):
+        prices = copy.copy(learner).run(calm[: len(ahead)], record_actions=True).actions[:, 0]
+        passed = np.append(ahead > prices, True).argmax()
+        learner.run(calm[:passed])
+        if passed < len(ahead):
+            bought.append(ahead[passed])
+            learner.update([budget / len(offers) - 1])
+    return bought
+
+
+@pytest.mark.parametrize(("count", "least"), [(5000, 0.6), (50_000, 0.6), (300_000, 0.5)])
+def test_a_small_budget_is_kept_for_the_best_offers(count, least):
+    draws = (np.random.default_rng(seed).lognormal(0, 1, count) for seed in range(8))
+    shares = [sum(first_purchases(offers, 10)) / np.sort(offers)[-10:].sum() for offers in draws]
+    assert np.mean(shares) >= least
+
+
+@pytest.mark.parametrize("name", ["AutoUFO", "Tracker"])
+@pytest.mark.parametrize("fourth", [22, 45], ids=["on trial", "after it"])
+def test_only_a_vast_gradient_soon_after_a_fall_undoes_it(name, fourth):
+    """Three lift G in round 8. It falls in round 16, and is on trial until round 24."""
+    domain = DOMAINS["ball"]()
+    ours, twin = getattr(uf, name)(domain), getattr(uf.reference, name)(domain)
+    for t, g in enumerate(np.sign(gradients("noise")[:60]), 1):
+        for each in ours, twin:
+            each.update(g * (5000 if t in (4, 6, 8, fourth) else 1))
+        ours = uf.from_bytes(ours.to_bytes())
+        np.testing.assert_allclose(ours.predict(), twin.predict(), rtol=0, atol=1e-8)
+    assert getattr(twin, "still", twin).scale.bound == (10_000 if fourth == 22 else 2)
+
+
+def test_it_recovers_from_three_vast_outliers_and_a_later_one(problems):
+    clean = regret_with_outliers(problems)
+    assert regret_with_outliers(problems, [20, 40, 60, 2000], 1e6) <= 3 * clean
 
 
 def test_a_box_states_each_coordinates_unit():

@@ -130,6 +130,8 @@ class Ladder:
         return weights / math.fsum(weights)
 
     def step(self, g: Array, rise: float) -> None:
+        if rise == math.inf:  # Every rate retires, and the new ones start a convex step away.
+            self.point = project(self.ball, self.point - self.size / 2 * g)
         # A rise in G changes the unit, and neither eta g nor the convex step.
         self.descent.root /= rise
         for expert in self.awake():

@@ -1,5 +1,6 @@
 """The running bound G: a lone outlier leaves it alone, and it follows a change of units."""
 
+import math
 from dataclasses import dataclass, field
 
 # These ratios are not round, so that they never tie with the ratio of two round lengths.
@@ -18,6 +19,9 @@ class GradientScale:
     level: float = 0.0  # A leaky maximum of the lengths, held during a lull.
     lull: list[float] = field(default_factory=list)  # The lengths in a row that were far below it.
     lull_level: float = 0.0
+    # G has "leapt" by a vast factor, is "on trial" if it falls back, and "proved" if that fails.
+    standing: str = "settled"
+    trial_end: int = 0
 
     @property
     def bound(self) -> float:
@@ -33,18 +37,30 @@ class GradientScale:
         length, rise = min(length, self.bound), max(1.0, self.bound / before)
         self.level = min(self.level, self.bound)
         self.rounds += 1
+        if self.standing == "settled" and rise > VAST:
+            self.standing = "leapt"
+        elif self.standing == "on trial" and rise > VAST:
+            self.standing, rise = "proved", math.inf  # All that was learnt since the fall is void.
+        elif self.standing == "on trial" and self.rounds > self.trial_end:
+            self.records, self.standing = 3 * [self.bound], "settled"
         self.follow_fall(length)
         return length / self.bound, rise
 
     def follow_fall(self, length: float) -> None:
         """Take a sudden, steady lull that fills half of all rounds for a change of units."""
-        if OTHER_UNIT * length >= self.level:
+        if (VAST if self.standing == "leapt" else OTHER_UNIT) * length >= self.level:
             self.level, self.lull, self.lull_level = max(length, LEAK * self.level), [], 0.0
             return
         self.lull.append(length)
         self.lull_level = max(length, LEAK * self.lull_level)
-        lasting = len(self.lull) >= self.rounds - len(self.lull)
+        patience = VAST if self.standing == "proved" else 1
+        lasting = len(self.lull) >= patience * (self.rounds - len(self.lull))
         # Gradients that go on falling show a learner that converges, and it is left alone.
         if lasting and STEADY * self.lull_level > max(self.lull):
-            self.records = 3 * [max(self.bound * (self.lull_level / self.level), *self.lull)]
+            old, fallen = self.bound, max(self.bound * (self.lull_level / self.level), *self.lull)
+            if self.standing in ("leapt", "proved") and old > VAST * fallen:
+                self.records, self.standing = [old, old, fallen], "on trial"
+                self.trial_end = self.rounds + len(self.lull)
+            else:
+                self.records, self.standing = 3 * [fallen], "settled"
             self.level, self.lull, self.lull_level = self.lull_level, [], 0.0

@@ -35,7 +35,8 @@ class MeanSquare:
 
     def admit(self, squared: float, rise: float) -> float:
         """Take a square, in a unit that has just risen by `rise`. Returns the root of the mean."""
-        self.mean, self.typical = self.mean / rise / rise, self.typical / rise / rise
+        self.mean /= rise * rise
+        self.typical = max(self.typical / rise / rise, min(self.typical, 2 * ROUNDING))
         self.block = [old / rise / rise for old in self.block] + [max(squared, ROUNDING)]
         self.rounds = min(self.rounds + 1, MEAN_WINDOW)
         self.mean += (self.block[-1] - self.mean) / self.rounds

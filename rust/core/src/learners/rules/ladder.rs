@@ -13,7 +13,8 @@ use crate::experts::shared_newton::SharedNewton;
 use crate::experts::strong::{self, Strong};
 use crate::experts::weights::Weights;
 use crate::kernels::Groups;
-use crate::kernels::vector::hypot;
+use crate::kernels::buffer::copied;
+use crate::kernels::vector::{combine, hypot};
 use crate::learners::rule::Rule;
 use crate::state::{Reader, Writer, ensure};
 
@@ -134,6 +135,18 @@ impl Ladder {
         Ok(())
     }
 
+    /// The point is where gradients that have proved negligible took it. High rates would climb
+    /// back from there one rare event at a time, so all start again a convex step away.
+    #[cold]
+    fn start_again(&mut self, round: &Round, next: &mut [f64]) -> Result<()> {
+        let (mut point, step) = (copied(round.point)?, 0.5 * self.pool.shape.diameter());
+        combine(&mut point, round.gradient, |x, g| x - step * g);
+        self.pool.shape.clamp(&mut point);
+        self.regroup(round.rise, round.length, &point)?;
+        self.pool.step(&Round { point: &point, ..*round }, next);
+        Ok(())
+    }
+
     /// The total weight of `count` rates after the first `retired`, where a new expert has 1.
     fn weight(&self, retired: usize, count: usize) -> f64 {
         let of =
@@ -148,6 +161,9 @@ impl Ladder {
 
 impl Rule for Ladder {
     fn step(&mut self, round: &Round, next: &mut [f64]) -> Result<()> {
+        if round.rise == f64::INFINITY {
+            return self.start_again(round, next);
+        }
         let root = hypot(*self.root() / round.rise, round.length);
         let mut woken = self.rungs;
         woken.wake(root);

@@ -135,7 +135,7 @@ pub fn upgrade(
     if let Domain::Box { .. } = domain {
         out.numbers(&moved.in_cube(&point))?;
     }
-    // A lull was shallower than it now has to be, so none is carried over.
+    // A lull was shallower than it now has to be, so none is carried over, and G is settled.
     let ([rounds, _breaches, _lull], [bound, level, _, _]): ([u64; 3], [f64; 4]) = input.take()?;
     let factor = if moved.keeps_lengths() {
         1.0
@@ -145,7 +145,7 @@ pub fn upgrade(
         0.0 // G is found afresh.
     };
     let [bound, level] = [bound, level].map(|length| (length * factor).clamp(0.0, 1e300));
-    out.put(&([rounds, 0], [bound; 3], [level, 0.0, 0.0]))?;
+    out.put(&([rounds, 0, 0], [bound; 3], [level, 0.0, 0.0]))?;
     if !matches!(domain, Domain::Ball { .. }) {
         out.numbers(&moved.in_ball(domain, &point))?;
     }
