@@ -152,9 +152,10 @@ def test_it_follows_a_lasting_change_of_scale(unit):
     forecasts, y = panel(3000, (0.5, 2, 2))
     forecasts[1500:] = forecasts[1500:, ::-1] * unit
     y[1500:] *= unit
-    model, _ = combine(forecasts, y)
+    model, predictions = combine(forecasts, y)
     assert model.weights[2] > 0.8
-    assert model.skipped_rows < 5
+    assert mse(predictions[2000:], y[2000:]) < 1.1 * unit**2 / 4.5  # The best mixture's error.
+    assert model.skipped_rows < 75  # Until their mean errors catch up, poor experts stray at times.
 
 
 @pytest.mark.parametrize(("value", "allowed"), [(-999, 1.1), (1e20, 2)])
@@ -310,6 +311,17 @@ def test_the_best_expert_is_asleep_whenever_it_fails(spreads, failure):
     missing[fails, 0] = NAN
     forecasts[fails, 0] += 40 + rng.lognormal(3, 2, fails.sum()) if "size" in failure else -y[fails]
     assert late_error(forecasts, y) < 1.05 * late_error(missing, y)
+
+
+@pytest.mark.parametrize("spreads", [(1, 2, 4), (1, 2), (1, 1, 1, 2, 3)])
+@pytest.mark.parametrize(("glitch", "rate"), [(30, 0.02), (30, 0.2), (-300, 0.2), (1e6, 0.4)])
+def test_glitches_from_the_first_row_on_cost_no_more_than_gaps(spreads, glitch, rate):
+    forecasts, y = panel(4000, spreads)
+    fails = np.random.default_rng(1).random(len(y)) < rate
+    fails[0], missing = True, forecasts.copy()
+    missing[fails, 0] = NAN
+    forecasts[fails, 0] += glitch
+    assert late_error(forecasts, y) < 1.1 * late_error(missing, y)
 
 
 def test_an_expert_that_foresaw_an_event_is_no_longer_believed_once_it_fails():

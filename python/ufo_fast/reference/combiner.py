@@ -19,6 +19,7 @@ MOST_DRIFT = 100.0
 PROJECTION_STEPS = 16
 NEGLIGIBLE = 1e-12
 LEAST_SHARE = 0.2
+REACH = 5.0001
 FINEST = 1e-4
 PROBATION = 3
 
@@ -66,18 +67,22 @@ class ForecastCombiner:
         """Each expert's weight when all are awake."""
         return self.mixer.weights @ self.points
 
-    def _strays(self, x: Array, near: float, rows: int) -> tuple[Array, float]:
-        """Each forecast's distance from the median one, or 0 if within reach; and that median.
+    def _least_error(self, rows: int) -> float:
+        return max(self.noise, FENCE * self.common / rows)
 
-        Of two medians, it is the one closer to `near`.
+    def _strays(self, x: Array, near: float, least: float) -> tuple[Array, float]:
+        """Each forecast's distance from the centre, or 0 if within reach; and that centre.
+
+        It is the most exact forecast near the median. Of two medians, that closer to `near` counts.
         """
         ordered = np.sort(x[~np.isnan(x)])
         medians = ordered[(len(ordered) - 1) // 2], ordered[len(ordered) // 2]
         middle = min(np.flatnonzero(np.isin(x, medians)), key=lambda i: abs(x[i] - near))
-        errors = np.where(self.errors, self.errors, FENCE * self.common)
-        reaches = FENCE * np.maximum(errors, max(self.noise, FENCE * self.common / rows))
-        distances = np.abs(x - x[middle])
-        return np.where(distances > reaches + reaches[middle], distances, 0), float(x[middle])
+        reaches = REACH * np.maximum(np.where(self.errors, self.errors, FENCE * self.common), least)
+        agreeing = np.flatnonzero(np.abs(x - x[middle]) <= 2 * reaches)
+        centre = min(middle, *agreeing, key=lambda i: reaches[i])
+        distances = np.abs(x - x[centre])
+        return np.where(distances > reaches + reaches[centre], distances, 0), float(x[centre])
 
     def _topped_up(self, x: Array, weights: Array) -> Array:
         """Awake experts with little weight between them gain more, by their precisions."""
@@ -104,7 +109,9 @@ class ForecastCombiner:
         """The combined forecast for one row."""
         row = self._row(x)
         if self.common > 0:
-            strays, _ = self._strays(row, self.last_target, self.row_weights.rows)
+            strays, _ = self._strays(
+                row, self.last_target, self._least_error(self.row_weights.rows)
+            )
             row[strays > FENCE * self.records] = np.nan
         return self._combine(row, self.weights)
 
@@ -131,9 +138,10 @@ class ForecastCombiner:
             return
         rows = self.row_weights.rows + 1
         self.common = max(faded(self.common, rows), min(typical, FENCE * self.common or math.inf))
-        strays, centre = self._strays(row, y, rows)
+        least = self._least_error(rows)
+        strays, centre = self._strays(row, y, least)
         right = misses < abs(centre - y)
-        wild = ~right & (strays > FENCE * np.maximum(self.records, median))
+        wild = ~right & (strays > np.maximum(FENCE * self.records, 2 * median))
         records = np.where(right, np.maximum(self.records, strays), self.records / FENCE)
         self.records = np.where(strays, records, self.records)
         self.skipped_rows += bool(wild.any())
@@ -142,6 +150,8 @@ class ForecastCombiner:
         weight = self.row_weights.relative(weight)
         self._learn(row, y, weight, delay)
         share = np.where(self.errors, min(weight / min(rows, STEADY_ROWS), 1), 1)
+        most = np.where(self.errors, 2 * np.maximum(self.errors, least), FENCE * self.common)
+        misses = np.minimum(misses, most)
         self.errors[awake] = np.maximum(self.errors + share * (misses - self.errors), 1e-300)[awake]
         self.last_target = y
 

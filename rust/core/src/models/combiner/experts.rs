@@ -7,12 +7,15 @@ use crate::state::{Reader, Writer};
 
 /// Awake experts with less weight than this are made up to it, by their own errors.
 pub const LEAST_SHARE: f64 = 0.2;
+/// A forecast may be this many mean errors from the target: 4 standard deviations of normal noise.
+const REACH: f64 = 5.0001;
 
 #[derive(Clone, Debug)]
 pub struct Experts {
     /// How far each has lately strayed from its peers, and been right.
     records: Vec<f64>,
-    /// Their mean absolute errors, or 0 while they are new.
+    /// Their mean absolute errors, or 0 while they are new. A miss counts as at most twice that,
+    /// so failures on fewer than half of the rows cannot hide themselves by widening it.
     errors: Vec<f64>,
     /// The record of the median expert's error.
     pub common: f64,
@@ -52,18 +55,23 @@ impl Experts {
 
     /// How far expert i's forecast may be from the target, if its error is at least `least`.
     fn reach(&self, i: usize, least: f64) -> f64 {
-        FENCE * least.max(if self.errors[i] > 0.0 { self.errors[i] } else { FENCE * self.common })
+        REACH * least.max(if self.errors[i] > 0.0 { self.errors[i] } else { FENCE * self.common })
     }
 
-    /// The median forecast and its reach, unless some target is within reach of every forecast.
+    /// The forecast and the reach of the most exact expert within twice its reach of the median
+    /// forecast, unless some target is within reach of every forecast.
     fn centre(&self, forecasts: &[f64], near: f64, least: f64) -> Option<(f64, f64)> {
-        let ends = |side| (0..).zip(forecasts).map(move |(i, x)| x + side * self.reach(i, least));
-        (self.common > 0.0 && range(ends(-1.0)).1 > range(ends(1.0)).0)
-            .then(|| middle(forecasts, near))
-            .map(|i| (forecasts[i], self.reach(i, least)))
+        let experts = (0..).zip(forecasts).map(|(i, &x)| (x, self.reach(i, least)));
+        let ends = |side: f64| experts.clone().map(move |(x, reach)| x + side * reach);
+        (self.common > 0.0 && range(ends(-1.0)).1 > range(ends(1.0)).0).then(|| {
+            let i = middle(forecasts, near);
+            let agreeing = experts.filter(|(x, reach)| (x - forecasts[i]).abs() <= 2.0 * reach);
+            let median = (forecasts[i], self.reach(i, least));
+            agreeing.fold(median, |best, other| if other.1 < best.1 { other } else { best })
+        })
     }
 
-    /// The forecasts, with those asleep that stray from the median one beyond their record.
+    /// The forecasts, with those asleep that stray from the centre beyond their record.
     pub fn tamed(&self, forecasts: &[f64], least: f64) -> impl Iterator<Item = f64> + Clone {
         let centre = self.centre(forecasts, self.last_target, least);
         (0..).zip(forecasts).map(move |(i, &x)| {
@@ -97,7 +105,7 @@ impl Experts {
                 let is_right = (*x - y).abs() < (centre - y).abs();
                 self.records[i] = if is_right { record.max(distance) } else { record / FENCE };
                 // A row that most experts miss widely is no failure of one.
-                if !is_right && distance > FENCE * record.max(miss) {
+                if !is_right && distance > (FENCE * record).max(2.0 * miss) {
                     (*x, any) = (f64::NAN, true);
                 }
             }
@@ -106,11 +114,14 @@ impl Experts {
     }
 
     /// Take in the awake experts' errors.
-    pub fn learn(&mut self, forecasts: &[f64], y: f64, weight: f64, rows: u64) {
+    pub fn learn(&mut self, forecasts: &[f64], y: f64, least: f64, weight: f64, rows: u64) {
         let share = (weight / rows.min(STEADY_ROWS) as f64).min(1.0);
         for (error, x) in self.errors.iter_mut().zip(forecasts).filter(|(_, x)| !x.is_nan()) {
-            let share = if *error > 0.0 { share } else { 1.0 };
-            *error = (*error + ((x - y).abs() - *error) * share).clamp(1e-300, f64::MAX);
+            let (share, most) = match *error {
+                0.0 => (1.0, FENCE * self.common),
+                known => (share, 2.0 * known.max(least)),
+            };
+            *error = (*error + ((x - y).abs().min(most) - *error) * share).clamp(1e-300, f64::MAX);
         }
         self.last_target = y;
     }

@@ -95,9 +95,10 @@ impl Combiner {
         tame.copy_from_slice(forecasts);
         let weight = self.row_weights.relative(weight);
         let miss = self.experts.median_miss(tame, slopes, y, self.row_weights.rows);
-        wild += u64::from(self.experts.screen(tame, y, miss, self.least_error()));
+        let least = self.least_error();
+        wild += u64::from(self.experts.screen(tame, y, miss, least));
         self.learn_tame(tame, slopes, y, weight, delay);
-        self.experts.learn(tame, y, weight, self.row_weights.rows);
+        self.experts.learn(tame, y, least, weight, self.row_weights.rows);
         self.row = row;
 
         if self.row_weights.ends_block() {
