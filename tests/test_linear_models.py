@@ -266,6 +266,28 @@ def test_one_wild_value_does_no_lasting_harm(kind, place, row, value):
         assert spoilt[501:601].mean() < 1.2 * clean[501:601].mean()
 
 
+@pytest.mark.parametrize("kind", ["mean", 0.9])
+@pytest.mark.parametrize("place", ["x", "y"])
+@pytest.mark.parametrize("value", [300, 1e9])
+def test_one_wild_value_in_the_first_rows_is_soon_forgotten(kind, place, value):
+    clean = errors(kind, *stream(kind, rows=250))[50:].mean()
+    for row in range(17):
+        X, y = stream(kind, rows=250)
+        (X[:, 0] if place == "x" else y)[row] = value
+        assert errors(kind, X, y)[50:].mean() < 1.3 * clean, row
+
+
+def test_rows_that_always_shrink_start_it_again_only_once():
+    X, y = stream("mean", rows=60, columns=2)
+    X = np.c_[X, 0.5 ** np.arange(60)]
+    model = uf.Regressor(3)
+    for x, target in zip(X, y, strict=True):
+        model = uf.from_bytes(model.to_bytes())
+        model.update(x, target)
+    assert model.skipped_rows == 1
+    assert_twins_agree("mean", X, y, np.ones(60))
+
+
 @pytest.mark.parametrize("kind", KINDS[:-1])
 @pytest.mark.parametrize(("place", "value"), [("x", 15), ("x", -40), ("y", 120)])
 def test_a_wrong_value_inside_the_outer_fence_does_no_harm(kind, place, value):

@@ -15,6 +15,10 @@ def width(values: list[float]) -> float:
     return high - low if high - low > ROUNDING * abs(high) else 0.0
 
 
+def dwarfs(unit: float, block: list[float], times: float) -> bool:
+    return 0 < times * width(block) < unit
+
+
 class Column:
     """Values are measured from their recent mean, in a unit that follows their recent range."""
 
@@ -82,7 +86,7 @@ class Column:
         self.fence = max(self.fence * (1 - BLOCK_ROWS / MEMORY_ROWS), FENCE)
         mean, unit = sum(self.block) / len(self.block), self.unit
         shift, self.origin = self.standard(mean), mean
-        if 0 < STALE * width(self.block) < unit:
+        if dwarfs(unit, self.block, STALE):
             self.unit = width(self.block)
         return shift, self.unit / unit
 
@@ -111,6 +115,3 @@ class Target:
             return 1.0
         self.unit, self.record = distance, self.record if unit else error
         return unit / distance
-
-    def is_stale(self) -> bool:
-        return 0 < STALE * width(self.block) < self.unit

@@ -9,23 +9,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ufo_fast.reference.column import Column, Target
+from ufo_fast.reference.column import STALE, Column, Target, dwarfs
 from ufo_fast.reference.diagonal import Diagonal, Term
 from ufo_fast.reference.filters import OFFSET, Logistic, Output, Quantile, W, sigmoid
 from ufo_fast.reference.learner import count, nonnegative, vector
 from ufo_fast.reference.projections import Array
-from ufo_fast.reference.records import RowWeights
+from ufo_fast.reference.records import FENCE, RowWeights
 
 # The difference of two larger values could leave float64.
 LARGEST = 1e300
-UNFENCED_ROWS = 16
+UNFENCED_ROWS = 6
+YOUNG_ROWS = 16
 PRIOR_WORK = 2**17
 
 
 class LinearModel(ABC):
     """What the regressor and the classifier share."""
 
-    has_labels = is_band = False
+    has_labels = is_band = restarted = False
 
     def __init__(self, n_features: int) -> None:
         self.n_features = count(n_features, "n_features")
@@ -98,7 +99,7 @@ class LinearModel(ABC):
             error = abs(y - self._predict(x)[len(self.outputs) // 2])
             if wild or (fenced and self._sets_aside(x, error)):
                 return True
-            leapt = fenced and error > self.target.record
+            leapt = self.row_weights.rows >= YOUNG_ROWS and error > self.target.record
             factor = self.target.take(y, error, self.row_weights.rows + 1, self.starts_block)
             for output in self.outputs:
                 output.rescale_target(factor)
@@ -110,14 +111,27 @@ class LinearModel(ABC):
         for output in self.outputs:
             output.learn(self._standard(tame), shares, *outcome)
 
-        self.starts_block = self.row_weights.ends_block()
-        if self.starts_block:
+        ends_block = self.row_weights.ends_block()
+        if self._is_spoilt(ends_block):
+            self.restarted = True
+            self._start_at(x, y)
+            self._learn(x, y, weight, delay)
+            return True
+        if ends_block:
             self.blocks += 1
-            if self.blocks == 2 and self.target.is_stale():  # An early target was wild.
-                self._start_at(x, y)
-                return self._learn(x, y, weight, delay)
             self._end_block()
+        self.starts_block = ends_block or self.row_weights.rows == UNFENCED_ROWS
         return wild
+
+    def _is_spoilt(self, ends_block: bool) -> bool:
+        """Whether a regressor's first rows dwarf the next: those before the fences, or a block."""
+        spans: list[Target | Column] = [self.target, *self.columns]
+        is_young = self.row_weights.rows == YOUNG_ROWS and not (self.restarted or self.has_labels)
+        if is_young and any(dwarfs(each.unit, each.block, FENCE) for each in spans):
+            return True
+        return (
+            ends_block and self.blocks == 1 and dwarfs(self.target.unit, self.target.block, STALE)
+        )
 
     def _sets_aside(self, x: Array, error: float) -> bool:
         if error <= self.target.limit():

@@ -39,6 +39,11 @@ impl Span {
         if width > ROUNDING * self.high.abs() + NARROWEST { width } else { 0.0 }
     }
 
+    /// Whether it has a width, and `unit` is over this many times that.
+    pub fn is_dwarfed_by(self, unit: f64, times: f64) -> bool {
+        self.width() > 0.0 && times * self.width() < unit
+    }
+
     pub fn restore(input: &mut Reader) -> Result<Self> {
         let low = input.number(-LARGEST..=LARGEST)?;
         Ok(Self { low, high: input.number(low..=LARGEST)? })
@@ -191,10 +196,14 @@ impl Column {
         shift
     }
 
+    /// Whether the unit is over this many times the block's range.
+    pub fn dwarfs(&self, times: f64) -> bool {
+        self.block.is_dwarfed_by(self.unit, times)
+    }
+
     /// Replace a stale unit by the block's range, and return their ratio.
     pub fn shrink(&mut self) -> Option<f64> {
-        let width = self.block.width();
-        (width > 0.0 && STALE * width < self.unit).then(|| self.set_unit(width))
+        self.dwarfs(STALE).then(|| self.set_unit(self.block.width()))
     }
 
     pub fn save(&self, out: &mut Writer) -> Result<()> {

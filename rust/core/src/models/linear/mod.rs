@@ -19,13 +19,13 @@ pub use self::diagonal::{Diagonal, Term};
 pub use self::objective::Objective;
 
 use self::classes::probability;
-use self::column::Column;
+use self::column::{Column, STALE};
 use self::objective::Outcome;
 use self::output::Output;
 use self::progress::MeanLoss;
 use self::target::Target;
 use self::vectors::{FilterLanes, with_filters};
-use super::wild::RowWeights;
+use super::wild::{FENCE, RowWeights};
 use crate::error::{Error, Result};
 use crate::kernels::buffer::{reserve, zeros};
 use crate::state::{Reader, Writer};
@@ -43,7 +43,9 @@ const SAVED_LIMIT: f64 = 1e100;
 /// The logit is cut here, so that neither label is ruled out.
 const SUREST: f64 = 35.0;
 /// The fences need this many rows to know the ranges.
-const UNFENCED_ROWS: u64 = 16;
+const UNFENCED_ROWS: u64 = 6;
+/// The rest of this many rows show whether those held a wild value, and what error is a record.
+const YOUNG_ROWS: u64 = 16;
 /// Following a range with its prior costs as much as a row. A row does a few, or this much work.
 const PRIOR_WORK: usize = 1 << 17;
 
@@ -74,6 +76,8 @@ pub struct Linear {
     row_weights: RowWeights,
     blocks: u64,
     block_rows: u64,
+    /// Its first rows held a wild value. Rows that always shrink must not restart it for ever.
+    restarted: bool,
     /// Workspace: 1 and the row's entries, then each column's share of the drift.
     row: Vec<f64>,
 }
@@ -98,6 +102,7 @@ impl Linear {
             row_weights: RowWeights::default(),
             blocks: 0,
             block_rows: 0,
+            restarted: false,
             row: zeros(2 * features + 1)?,
         })
     }
@@ -222,10 +227,9 @@ impl Linear {
             self.start_at(x, y);
             self.take(x, terms);
         }
-        let fenced = self.row_weights.rows >= UNFENCED_ROWS;
         let (tame, mut wild) = (&mut self.row[1..=x.len()], false);
         tame.copy_from_slice(x);
-        if fenced {
+        if self.row_weights.rows >= UNFENCED_ROWS {
             self.columns.iter_mut().zip(&mut *tame).for_each(|(column, x)| wild |= column.tames(x));
         }
         // A label is bounded, and a rare class may be wild by nature. So a classifier learns every row.
@@ -242,7 +246,7 @@ impl Linear {
                 self.count_loss(y, weight);
                 return true;
             };
-            leapt = fenced && is_record;
+            leapt = self.row_weights.rows >= YOUNG_ROWS && is_record;
         }
         let relative = self.row_weights.relative(weight);
         let outcome =
@@ -262,20 +266,32 @@ impl Linear {
         for (i, output) in self.outputs.iter_mut().enumerate() {
             output.learn(lanes, self.row.split_at(x.len() + 1), terms, outcome_of(i));
         }
-        if self.row_weights.ends_block() {
-            (self.blocks, self.block_rows) = (self.blocks.saturating_add(1), 0);
-            // No fence guards the first rows. If one of their targets was wild, all is spoilt.
-            if self.blocks == 2 && self.target.is_stale() {
-                self.outputs.iter_mut().for_each(Output::restart);
-                self.row_weights = RowWeights::default();
-                let counted = self.loss;
-                wild = self.learn(x, terms, lesson, false);
-                self.loss = counted;
-                return wild;
-            }
+        let ends_block = self.row_weights.ends_block();
+        if (ends_block || outcome.rows == YOUNG_ROWS) && self.is_spoilt(ends_block) {
+            self.outputs.iter_mut().for_each(Output::restart);
+            (self.row_weights, self.restarted) = (RowWeights::default(), true);
+            let counted = self.loss;
+            self.learn(x, terms, lesson, false);
+            self.loss = counted;
+            return true;
+        }
+        if ends_block {
+            self.blocks = self.blocks.saturating_add(1);
             self.end_block();
         }
+        if ends_block || outcome.rows == UNFENCED_ROWS {
+            self.block_rows = 0; // The spans start again.
+        }
         wild
+    }
+
+    /// Whether a regressor's first rows dwarf the next: those before the fences, or a whole block.
+    #[cold]
+    fn is_spoilt(&self, ends_block: bool) -> bool {
+        let is_young = self.row_weights.rows == YOUNG_ROWS && !self.restarted && !self.has_labels;
+        let has_wild =
+            || self.target.dwarfs(FENCE) || self.columns.iter().any(|it| it.dwarfs(FENCE));
+        (is_young && has_wild()) || (ends_block && self.blocks == 1 && self.target.dwarfs(STALE))
     }
 
     #[cold]
@@ -391,7 +407,7 @@ impl Linear {
     }
 
     pub fn save(&self, out: &mut Writer) -> Result<()> {
-        out.put(&(self.blocks, self.block_rows))?;
+        out.put(&(self.blocks, self.block_rows, self.restarted))?;
         self.row_weights.save(out)?;
         self.columns.iter().try_for_each(|column| column.save(out))?;
         if !self.has_labels {
@@ -402,7 +418,7 @@ impl Linear {
     }
 
     pub fn restore(&mut self, input: &mut Reader) -> Result<()> {
-        (self.blocks, self.block_rows) = input.take()?;
+        (self.blocks, self.block_rows, self.restarted) = input.take()?;
         self.row_weights.restore(input)?;
         self.columns.iter_mut().try_for_each(|column| column.restore(input))?;
         if !self.has_labels {

@@ -1,7 +1,7 @@
 //! A regressor's target: its unit, and which of its errors are wild.
 
 use super::LARGEST;
-use super::column::{NARROWEST, REACH, STALE, Span};
+use super::column::{NARROWEST, REACH, Span};
 use crate::error::Result;
 use crate::models::wild::{FENCE, faded};
 use crate::state::{Reader, Writer, ensure};
@@ -74,9 +74,9 @@ impl Target {
         })
     }
 
-    /// Whether the unit dwarfs all that this block has seen.
-    pub fn is_stale(&self) -> bool {
-        self.span.width() > 0.0 && STALE * self.span.width() < self.unit
+    /// Whether the unit is over this many times the block's range.
+    pub fn dwarfs(&self, times: f64) -> bool {
+        self.span.is_dwarfed_by(self.unit, times)
     }
 
     pub fn save(&self, out: &mut Writer) -> Result<()> {

@@ -135,7 +135,7 @@ fn linear(
         None => (old.loss, old.loss),
     };
 
-    out.put(&(old.rows / 64, 0u64))?;
+    out.put(&(old.rows / 64, 0u64, old.rows > 0))?; // Its first rows are not on trial.
     write_row_weights(old.rows, old.mean_weight, out)?;
     for (j, &[low, high, origin, last, unit, fence]) in old.columns.as_chunks().0.iter().enumerate()
     {
