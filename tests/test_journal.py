@@ -20,6 +20,7 @@ from learners import each_kind, make_domain, make_gradients
 from processes import run_python
 from saved_fixtures import FIXTURES
 from ufo_fast.journal.members import Update
+from ufo_fast.journal.transactions import REFUSALS
 
 
 @pytest.fixture
@@ -144,6 +145,49 @@ def test_a_row_that_could_never_be_learnt_is_refused_before_it_is_kept(model, pa
         assert journal.label(1, 1)
 
 
+CATEGORY = pd.DataFrame({"c": pd.Categorical([3])})
+A_B, B_A = pd.Series({"a": 1, "b": 2}), pd.Series({"b": 2, "a": 1})
+
+
+@pytest.mark.parametrize(
+    ("model", "first", "second"),
+    [
+        (uf.Regressor(), {"c": 1}, {"c": "x"}),
+        (uf.Classifier(classes="auto"), {"c": "x"}, {"c": True}),
+        (uf.Regressor(), CATEGORY, {"c": 3}),
+        (uf.Regressor(2), A_B, B_A),
+        (uf.ForecastCombiner(2), A_B, B_A),
+    ],
+)
+def test_a_row_is_refused_while_one_that_it_contradicts_waits(model, first, second, path):
+    with uf.Journal(path, uf.Fleet(model), max_pending=3) as journal:
+        journal.predict(first, id=0, key="shop")
+        journal.predict(first, id=1, key="shop")
+        journal.predict(second, id=2, key="other")
+        journal.label(0, 1, weight=0)
+        with after_a_crash(journal) as reopened:
+            before = state(reopened)
+            with pytest.raises(ValueError, match="row that waits"):
+                reopened.predict(second, id=3, key="shop")
+            with pytest.raises(ValueError, match="row that waits"):
+                reopened.update(second, 1, key="shop")
+            assert state(reopened) == before
+            assert reopened.label(1, 1) and reopened.label(2, 1)
+        for id in 3, 4:  # The row that it contradicts expires.
+            journal.predict(second, id=id, key="other")
+        journal.predict(second, id=5, key="shop")
+        assert journal.label(5, 1)
+
+
+def test_rows_that_a_model_takes_in_any_order_wait_together(path):
+    with uf.Journal(path, uf.Regressor(categorical=["id"])) as journal:
+        rows = [{"id": 1, "c": "x"}, {"id": "x", "c": None}, CATEGORY]
+        for id, row in enumerate(rows):
+            journal.predict(row, id=id)
+        assert all(journal.label(id, 1) for id in (2, 0, 1))
+        assert not journal._execute("SELECT * FROM claims").fetchall()
+
+
 def test_a_frames_categories_stay_categories(path):
     twin = uf.Regressor()
     with uf.Journal(path, twin) as journal:
@@ -235,6 +279,7 @@ REFUSED = {
     "y must have shape": lambda journal: journal.label("waits", [1, 2]),
     "unknown": lambda journal: journal.label("other", 1),
     r"shape \(2,\)": lambda journal: journal.predict([1], id="new"),
+    "at most 1e300": lambda journal: journal.predict([1, 1e305], id="new"),
     "single row": lambda journal: journal.predict([[1, 2]] * 2, id="new"),
     "needs a row": lambda journal: journal.predict(id="new"),
     "only a fleet": lambda journal: journal.predict([1, 2], id="new", key="a"),
@@ -252,9 +297,9 @@ def test_a_refusal_names_its_cause_and_changes_nothing(path):
         journal.predict([1, 2], id="waits")
         before = state(journal)
         for cause, call in REFUSED.items():
-            with pytest.raises((ValueError, TypeError, KeyError), match=cause):
+            with pytest.raises(REFUSALS, match=cause):
                 call(journal)
-            with journal.batch(), pytest.raises((ValueError, TypeError, KeyError)):
+            with journal.batch(), pytest.raises(REFUSALS):
                 call(journal)
         with after_a_crash(journal) as reopened:
             assert state(reopened) == state(journal) == before

@@ -17,6 +17,7 @@ from ufo_fast._labels import labels, require_order
 from ufo_fast.fleet import Fleet
 from ufo_fast.fleet.data import Key
 from ufo_fast.journal import rows
+from ufo_fast.journal.claims import Claims
 from ufo_fast.journal.database import Database, translated
 from ufo_fast.journal.members import ALONE, LOG_ROWS, Members, Update
 from ufo_fast.journal.transactions import Transactions
@@ -63,8 +64,10 @@ class Journal:
                 self._close_database()
                 raise
         self._execute, self._transactions = database.execute, Transactions(database, self._members)
+        self._claims = Claims(database)
         self._is_learner = isinstance(self._members.template, _core.Learner)
-        self._coordinates = getattr(getattr(template, "domain", None), "_column_labels", None)
+        domain = getattr(self._members.template, "domain", None)
+        self._coordinates = getattr(domain, "_column_labels", None)
 
     def predict(self, row: Any = None, *, id: Key | None = None, key: Key | None = None) -> Any:
         """A model's prediction for `row`, or a learner's action. A fleet needs the `key`.
@@ -96,13 +99,15 @@ class Journal:
                     raise ValueError(f"id {reprlib.repr(id)} was used for another row or key")
                 return rows.parse_answer(found[1], method)
             given = () if self._is_learner else (rows.parse_row(text),)
-            if given and not member._dim:
-                rows.require_learnable(*given, member)
             methods = [each for each in ("predict", "predict_proba") if hasattr(template, each)]
             answers = {each: getattr(member, each)(*given) for each in methods}
+            if given:
+                rows.require_learnable(*given, member)
+                self._claims.require_agreement(name, text, member)
             kept = (id_text, name, text, digest, rows.dump(answers), member.rounds)
             self._transactions.begin_changes()
             self._execute("INSERT INTO predictions VALUES (NULL, ?, ?, ?, ?, ?, ?, NULL)", kept)
+            self._claims.add(name, text)
             self._transactions.counts.pending += 1
             self._expire()
             return answers[method]
@@ -110,8 +115,11 @@ class Journal:
     def _expire(self) -> None:
         counts = self._transactions.counts
         if (excess := counts.pending - self._max_pending) > 0:
-            oldest = "SELECT number FROM predictions WHERE learnt IS NULL ORDER BY number LIMIT ?"
-            self._execute(f"DELETE FROM predictions WHERE number IN ({oldest})", (excess,))
+            oldest = "FROM predictions WHERE learnt IS NULL ORDER BY number LIMIT ?"
+            for name, text in self._execute(f"SELECT key, row {oldest}", (excess,)):
+                self._claims.drop(name, text)
+            expire = f"DELETE FROM predictions WHERE number IN (SELECT number {oldest})"
+            self._execute(expire, (excess,))
             counts.pending -= excess
             counts.expired += excess
 
@@ -133,6 +141,7 @@ class Journal:
                 row = rows.dump(rows.parse(answers)["predict"])
             delay = max(self._members.get(name).rounds - rounds, 0)
             self._learn(name, Update(row, *feedback, delay))
+            self._claims.drop(name, row)
             counts = self._transactions.counts
             counts.pending -= 1
             counts.learnt += 1
@@ -154,7 +163,9 @@ class Journal:
             raise TypeError("a learner's update takes only the gradient")
         feedback = self._feedback(row if self._is_learner else y, weight)
         with self._transactions.call():
-            text = "null" if self._is_learner else rows.dump_row(row, self._members.get(name))
+            member = self._members.get(name)
+            text = "null" if self._is_learner else rows.dump_row(row, member)
+            self._claims.require_agreement(name, text, member)
             self._learn(name, Update(text, *feedback, 0))
 
     def _learn(self, name: str, update: Update) -> None:

@@ -32,6 +32,9 @@ SCHEMA = [
         number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, key TEXT NOT NULL, row TEXT,
         digest BLOB NOT NULL, answers TEXT NOT NULL, rounds INTEGER NOT NULL, learnt INTEGER)""",
     "CREATE INDEX predictions_by_learnt ON predictions (learnt)",
+    """CREATE TABLE claims (
+        key TEXT NOT NULL, name TEXT NOT NULL, kind TEXT NOT NULL, waiting INTEGER NOT NULL,
+        PRIMARY KEY (key, name, kind)) WITHOUT ROWID""",
     f"PRAGMA application_id = {APPLICATION}",
     f"PRAGMA user_version = {VERSION}",
 ]

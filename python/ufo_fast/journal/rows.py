@@ -1,5 +1,6 @@
 """Rows, targets and answers as JSON. A model only ever sees what has been through it."""
 
+import copy
 import json
 from typing import Any
 
@@ -8,6 +9,8 @@ import numpy as np
 from ufo_fast import _core, _tables
 from ufo_fast._copies import column_labels
 from ufo_fast._labels import LabelledRow, labels
+
+LARGEST = 1e300  # Every model learns numbers up to this size.
 
 
 def _plain(value: Any) -> Any:
@@ -65,11 +68,18 @@ def parse_row(text: str) -> Any:
     return {name: _core.Level(*cell) if isinstance(cell, list) else cell for name, cell in cells}
 
 
-def require_learnable(row: Any, model: Any) -> None:
-    """`predict` passes over a new column that `update` would refuse, when it is too late to mend
-    the row. With no weight, `update` only checks."""
+def any_target(model: Any) -> Any:
     classes = getattr(model, "classes", None)
-    model.update(row, classes[0] if classes else 0, weight=0.0)
+    return classes[0] if classes else 0
+
+
+def require_learnable(row: Any, model: Any) -> None:
+    """`predict` passes over a new column or a vast number that `update` would refuse, when it is
+    too late to mend the row. With no weight, `update` only checks, but not a dense row's size."""
+    if not model._dim:
+        model.update(row, any_target(model), weight=0.0)
+    elif any(abs(value) > LARGEST for value in row):
+        copy.copy(model).update(row, any_target(model))
 
 
 def dump_target(y: Any, model: Any) -> str:
