@@ -6,6 +6,7 @@ import struct
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import ufo_fast as uf
@@ -199,3 +200,40 @@ def test_mutated_bytes_are_refused_or_harmless(tmp_path):
         print(fuzz(0, sys.argv[1], cases=20_000)["accepted"])
     """
     assert 2_000 < int(run_python(source, tmp_path / "last.ufo")) < 18_000
+
+
+IN_ORDER, REORDERED = pd.Series({"a": 1, "b": 2}), pd.Series({"b": 2, "a": 1})
+
+
+def reopened(learner, folder):
+    uf.Journal(folder / "live.db", learner).close()
+    with uf.Journal(folder / "live.db") as journal:
+        with pytest.raises(ValueError, match="order"):
+            journal.update(REORDERED)
+        return journal.model
+
+
+@pytest.mark.parametrize(
+    "restore",
+    [
+        lambda learner, _: uf.from_bytes(learner.to_bytes()),
+        lambda learner, _: uf.from_bytes(learner.to_bytes(), domain=uf.Box(0, [1, 2])),
+        lambda learner, _: pickle.loads(pickle.dumps(learner)),
+        lambda learner, _: uf.from_bytes(uf.Fleet(learner).to_bytes()).template,
+        reopened,
+    ],
+    ids=["bytes", "bare domain", "pickle", "fleet", "journal"],
+)
+def test_a_domains_labels_are_saved(restore, tmp_path):
+    saved = uf.SOGD(uf.Box(0, IN_ORDER))
+    learner = restore(saved, tmp_path)
+    with pytest.raises(ValueError, match="order"):
+        learner.update(REORDERED)
+    assert learner.to_bytes() == saved.to_bytes()
+    learner.update(IN_ORDER)
+
+
+def test_a_domain_that_reorders_the_saved_labels_is_refused():
+    data = uf.SOGD(uf.Ball(2, center=0 * IN_ORDER)).to_bytes()
+    with pytest.raises(ValueError, match="order"):
+        uf.from_bytes(data, domain=uf.Ball(2, center=0 * REORDERED))

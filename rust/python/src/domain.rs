@@ -12,7 +12,7 @@ use ufo_core::kinds::{Arguments, Kind};
 use crate::arrays::{Floats, epsilon, new_array};
 use crate::errors::OrRaise;
 use crate::keywords::{Keywords, entry, to_dict};
-use crate::labels::{Labels, labels, require_order};
+use crate::labels::{Labels, compare, labels, require_order};
 use crate::projection::{Projection, for_core};
 
 type Array<'py> = Bound<'py, PyArray1<f64>>;
@@ -49,6 +49,18 @@ impl Domain {
     /// The labels that its corners or its centre came with.
     pub fn labels(&self) -> Option<&Labels> {
         self.1.get()
+    }
+
+    /// Give a learner these labels to save, or take those that it was saved with.
+    pub fn share_labels(&self, py: Python<'_>, learner: &mut ufo_core::Learner) -> PyResult<()> {
+        match (learner.labels_or(self.labels().map_or(&[], Vec::as_slice)), self.labels()) {
+            (Some(saved), None) => self.__setstate__(saved.to_vec()),
+            (Some(saved), Some(ours)) if saved != ours => {
+                compare(py, Some(ours), "domain", Some(&saved.to_vec()), "the saved one")?;
+            }
+            _ => {}
+        }
+        Ok(())
     }
 
     fn coordinates(&self, value: &Bound<'_, PyAny>, name: &str) -> PyResult<Vec<f64>> {

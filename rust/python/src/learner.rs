@@ -129,11 +129,12 @@ impl Learner {
     /// `domain` is the one that it was built on, if that came from Python.
     pub fn around(
         py: Python<'_>,
-        learner: ufo_core::Learner,
+        mut learner: ufo_core::Learner,
         domain: Option<&Domain>,
     ) -> PyResult<Self> {
         let own = || learner.settings().space.domain().cloned().map(Domain::from);
         let domain = domain.map(|domain| domain.share(py)).or_else(own);
+        domain.iter().try_for_each(|domain| domain.share_labels(py, &mut learner))?;
         Ok(Self {
             calls_python: domain.as_ref().is_some_and(Domain::is_custom),
             domain: domain.map(|domain| Py::new(py, domain)).transpose()?,

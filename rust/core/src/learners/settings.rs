@@ -1,5 +1,7 @@
 //! What a user chooses.
 
+use std::sync::Arc;
+
 use super::algorithm::{AnyAlgorithm, Space};
 use super::catalog::Catalog;
 use super::rules::ladder::Ladder;
@@ -23,13 +25,15 @@ pub struct Settings {
     pub start: Option<Vec<f64>>,
     /// Whether to scale down a gradient longer than `lipschitz`, instead of refusing it.
     pub clip: bool,
+    /// The coordinates' labels, where `None` is one that has none. They are only kept and saved.
+    pub labels: Option<Arc<[Option<String>]>>,
 }
 
 impl Settings {
     /// An algorithm in a domain or in [`Space::Unbounded`], with no other option.
     pub fn new(algorithm: impl Into<AnyAlgorithm>, space: impl Into<Space>) -> Self {
         let (algorithm, space) = (algorithm.into(), space.into());
-        Self { algorithm, space, lipschitz: None, start: None, clip: false }
+        Self { algorithm, space, lipschitz: None, start: None, clip: false, labels: None }
     }
 
     /// Give the bound on the gradients' length.
@@ -58,6 +62,7 @@ impl Settings {
             algorithm: (entry.build)(given)?,
             start: given.vector("start", space.dim())?,
             clip: given.flag("clip")?.unwrap_or(false),
+            labels: None,
             space,
         })
     }

@@ -62,7 +62,12 @@ impl<'a> Reader<'a> {
     ) -> Result<T> {
         let mut input = Self(bytes);
         let value = read(&mut input)?;
-        ensure(input.0.is_empty(), "it has bytes left over").map(|()| value)
+        ensure(input.is_empty(), "it has bytes left over").map(|()| value)
+    }
+
+    /// Whether all has been read.
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
     /// Read what [`Writer::record`](super::Writer::record) wrote.

@@ -36,6 +36,14 @@ impl Learner {
         Self::from_bytes(&read_file(path.as_ref())?)
     }
 
+    /// Its coordinates' labels. If it has none, it keeps these, provided that each has one.
+    pub fn labels_or(&mut self, labels: &[Option<String>]) -> Option<&[Option<String>]> {
+        if labels.len() == self.dim() {
+            self.settings.labels.get_or_insert_with(|| labels.into());
+        }
+        self.settings.labels.as_deref()
+    }
+
     pub(crate) fn write(&self, out: &mut Writer) -> Result<()> {
         let algorithm = &self.settings.algorithm;
         out.record(algorithm.name(), algorithm.version(), |out| {
@@ -43,7 +51,8 @@ impl Learner {
             out.put(&[self.rounds, self.clipped_rounds])?;
             out.numbers(&self.point)?;
             self.certificate.save(out)?;
-            self.rule.save(out)
+            self.rule.save(out)?;
+            self.settings.labels.as_deref().map_or(Ok(()), |labels| out.put(&labels))
         })
     }
 
@@ -80,6 +89,11 @@ impl Learner {
         self.certificate.restore(input)?;
         self.rule.restore(input)?;
         self.rule.separable().inspect(|rule| rule.publish(&mut self.action));
+        if !input.is_empty() {
+            let labels: Vec<Option<String>> = input.take()?;
+            ensure(labels.len() == self.dim(), "it has bytes left over")?;
+            self.settings.labels = Some(labels.into());
+        }
         Ok(())
     }
 }
