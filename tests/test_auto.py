@@ -127,9 +127,9 @@ def test_an_extreme_quantile_is_passed_as_often_as_it_should_be(quantile):
         assert 0.7 <= passed[1000:].mean() / 0.005 <= 1.4
 
 
-def first_purchases(offers, budget):
+def first_purchases(build, offers, budget):
     """Buy each offer above the price, which every other offer lowers by the budget's share."""
-    learner, bought = uf.AutoUFO(uf.Box(0, 100, dim=1)), []
+    learner, bought = build(uf.Box(0, 100, dim=1)), []
     calm = uf.losses.Linear(np.full((2000, 1), budget / len(offers)))
     while len(bought) < budget and len(ahead := offers[learner.rounds :][: len(calm)]):
         prices = copy.copy(learner).run(calm[: len(ahead)], record_actions=True).actions[:, 0]
@@ -141,10 +141,18 @@ def first_purchases(offers, budget):
     return bought
 
 
-@pytest.mark.parametrize(("count", "least"), [(5000, 0.6), (50_000, 0.6), (300_000, 0.5)])
-def test_a_small_budget_is_kept_for_the_best_offers(count, least):
+@pytest.mark.parametrize(
+    ("build", "count", "least"),
+    [
+        (uf.AutoUFO, 5000, 0.6),
+        (uf.AutoUFO, 50_000, 0.6),
+        (uf.AutoUFO, 300_000, 0.5),
+        (uf.Tracker, 50_000, 0.5),
+    ],
+)
+def test_a_small_budget_is_kept_for_the_best_offers(build, count, least):
     draws = (np.random.default_rng(seed).lognormal(0, 1, count) for seed in range(8))
-    shares = [sum(first_purchases(offers, 10)) / np.sort(offers)[-10:].sum() for offers in draws]
+    shares = [sum(first_purchases(build, v, 10)) / np.sort(v)[-10:].sum() for v in draws]
     assert np.mean(shares) >= least
 
 

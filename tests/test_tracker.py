@@ -119,6 +119,15 @@ def test_it_follows_its_twin_through_a_fall_and_a_rise(shape):
         np.testing.assert_allclose(ours.predict(), twin.predict(), rtol=0, atol=tolerance)
 
 
+def test_sizes_that_come_and_go_are_not_taken_for_rare_events():
+    rng, learner = np.random.default_rng(0), uf.Tracker(uf.Ball(2))
+    for turn, rounds in enumerate([100, 100, 300, 100, 2000]):
+        size, target = 1e6 ** (turn % 2), np.array([0.5, 0.1]) * (-1) ** turn
+        for center in target + 0.1 * rng.normal(size=(rounds, 2)):
+            learner.update(size * (learner.predict() - center))
+    assert np.linalg.norm(learner.predict() - target) < 0.1
+
+
 def test_the_recorded_weights_go_to_the_steps_when_the_target_moves():
     path = np.outer(np.sin(np.maximum(0, np.arange(-3000, 3000)) / 100), [0.5, 0.5])
     centers = path + 0.1 * np.random.default_rng(0).normal(size=path.shape)

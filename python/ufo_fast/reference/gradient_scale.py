@@ -21,6 +21,7 @@ class GradientScale:
     lull_level: float = 0.0
     # G has "leapt" by a vast factor, is "on trial" if it falls back, and "proved" if that fails.
     standing: str = "settled"
+    long_rounds: int = 0  # Those since a leap that were in no lull.
     trial_end: int = 0
 
     @property
@@ -38,7 +39,7 @@ class GradientScale:
         self.level = min(self.level, self.bound)
         self.rounds += 1
         if self.standing == "settled" and rise > VAST:
-            self.standing = "leapt"
+            self.standing, self.long_rounds = "leapt", 0
         elif self.standing == "on trial" and rise > VAST:
             self.standing, rise = "proved", math.inf  # All that was learnt since the fall is void.
         elif self.standing == "on trial" and self.rounds > self.trial_end:
@@ -50,6 +51,9 @@ class GradientScale:
         """Take a sudden, steady lull that fills half of all rounds for a change of units."""
         if (VAST if self.standing == "leapt" else OTHER_UNIT) * length >= self.level:
             self.level, self.lull, self.lull_level = max(length, LEAK * self.level), [], 0.0
+            self.long_rounds += 1
+            if self.standing == "leapt" and self.long_rounds**2 > self.rounds:
+                self.standing = "settled"  # They are no rare events, but the new units.
             return
         self.lull.append(length)
         self.lull_level = max(length, LEAK * self.lull_level)

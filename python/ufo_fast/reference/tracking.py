@@ -35,8 +35,7 @@ class MeanSquare:
 
     def admit(self, squared: float, rise: float) -> float:
         """Take a square, in a unit that has just risen by `rise`. Returns the root of the mean."""
-        self.mean /= rise * rise
-        self.typical = max(self.typical / rise / rise, min(self.typical, 2 * ROUNDING))
+        self.mean, self.typical = self.mean / rise / rise, self.typical / rise / rise
         self.block = [old / rise / rise for old in self.block] + [max(squared, ROUNDING)]
         self.rounds = min(self.rounds + 1, MEAN_WINDOW)
         self.mean += (self.block[-1] - self.mean) / self.rounds
@@ -87,7 +86,11 @@ class Tracker(Learner):
         self.domain, self.still = domain, AutoUFO(domain, start=start)
         inner, self.point = self.still.inner, self.still.point
         self.arena = inner if isinstance(inner, Box | Simplex) else self.still.ladder.ball
-        self.mean_square, self.record = MeanSquare(), Record(STILL_WINDOW, STILL_HEAD_START)
+        self.mean_square, self.has_rare_events = MeanSquare(), False
+        self.start_mixing()
+
+    def start_mixing(self) -> None:
+        self.record = Record(STILL_WINDOW, STILL_HEAD_START)
         self.descents = [
             SteppingExpert(self.point, m, pull, Record(WINDOW + m, HEAD_START))
             for m in CROSSINGS
@@ -104,13 +107,17 @@ class Tracker(Learner):
         direction = g / np.abs(g).max()
         share, rise = still.scale.admit(norm(g))
         g = direction / norm(direction) * share
-        usual = g / self.mean_square.admit(share**2, rise)
+        y = project(arena, still.ladder.point)
+        still.ladder.step(reduced_gradient(arena, g, still.ladder.point, y), rise)
+        if rise == math.inf:  # Events too rare for the mean square have proved real.
+            self.point, self.has_rare_events = project(arena, still.ladder.point), True
+            self.start_mixing()
+            return still.place(self.point)
+
+        usual = g if self.has_rare_events else g / self.mean_square.admit(share**2, rise)
         # Gains are in diameters, except that a simplex has no unit.
         unit = 1.0 if isinstance(arena, Simplex) else diameter(arena)
-
-        y = project(arena, still.ladder.point)
         weights = [STILL_PRIOR * self.record.weigh(usual @ (x - y) / unit) + LEAST_WEIGHT]
-        still.ladder.step(reduced_gradient(arena, g, still.ladder.point, y), rise)
         for expert in self.descents:
             y = expert.point
             weights.append(expert.record.weigh(usual @ (x - y) / unit))

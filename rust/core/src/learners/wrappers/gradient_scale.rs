@@ -36,8 +36,8 @@ pub struct GradientScale {
 enum Standing {
     #[default]
     Settled,
-    /// It rose by a vast factor.
-    Leapt,
+    /// It rose by a vast factor, and only this handful of lengths have been that long since.
+    Leapt(u64),
     /// It then fell. Until this round, the old G is two of the records.
     OnTrial(u64),
     /// That fall was undone, so the long gradients are rare events.
@@ -78,7 +78,7 @@ impl GradientScale {
         self.level = self.level.min(bound);
         self.rounds = self.rounds.saturating_add(1);
         match self.standing {
-            Standing::Settled if rise > VAST => self.standing = Standing::Leapt,
+            Standing::Settled if rise > VAST => self.standing = Standing::Leapt(0),
             Standing::OnTrial(_) if rise > VAST => {
                 (self.standing, rise) = (Standing::Proved, f64::INFINITY);
             }
@@ -93,10 +93,16 @@ impl GradientScale {
 
     /// Take a sudden, steady lull that fills half of all rounds for a change of units.
     fn follow_fall(&mut self, length: f64) {
-        let depth = if matches!(self.standing, Standing::Leapt) { VAST } else { OTHER_UNIT };
+        let depth = if matches!(self.standing, Standing::Leapt(_)) { VAST } else { OTHER_UNIT };
         if depth * length >= self.level {
             self.level = length.max(LEAK * self.level);
             self.faint = FaintRun::default();
+            if let Standing::Leapt(long) = self.standing {
+                // More than the root of all rounds are no rare events, but the new units.
+                let is_handful = long < self.rounds.isqrt();
+                self.standing =
+                    if is_handful { Standing::Leapt(long + 1) } else { Standing::Settled };
+            }
             return;
         }
         let (bound, faint) = (self.bound(), &mut self.faint);
@@ -109,7 +115,7 @@ impl GradientScale {
         if lasting && STEADY * faint.level > faint.longest {
             let fallen = (bound * (faint.level / self.level)).max(faint.longest);
             (self.records, self.standing) = match self.standing {
-                Standing::Leapt | Standing::Proved if bound > VAST * fallen => {
+                Standing::Leapt(_) | Standing::Proved if bound > VAST * fallen => {
                     let end = self.rounds.saturating_add(faint.rounds);
                     ([bound, bound, fallen], Standing::OnTrial(end))
                 }

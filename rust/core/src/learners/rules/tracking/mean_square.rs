@@ -32,12 +32,9 @@ impl MeanSquare {
     #[inline(always)]
     pub fn admit(&mut self, squared: f64, rise: f64) -> f64 {
         if rise > 1.0 {
-            // After any rise, the calm before it is still typical.
-            let least = self.typical.min(2.0 * LEAST);
             for mean in [&mut self.mean, &mut self.typical, &mut self.block_mean] {
                 *mean /= rise * rise;
             }
-            self.typical = self.typical.max(least);
         }
         let squared = squared.max(LEAST);
         self.rounds = (self.rounds + 1.0).min(WINDOW);

@@ -65,6 +65,8 @@ impl<V: Vector> Score<V> {
 pub struct Tracking<R> {
     shape: Shape,
     mean_square: MeanSquare,
+    /// Events too rare for that mean to remember have proved real, so G sizes the steps.
+    has_rare_events: bool,
     points: Table,
     /// For each lane: its step, its pull, the share of its score that a round keeps, and that score.
     steps: PerLane,
@@ -95,6 +97,7 @@ impl<R> Tracking<R> {
         Ok(Self {
             shape: shape.clone(),
             mean_square: MeanSquare::default(),
+            has_rare_events: false,
             points: starting_points(shape, start, LANES)?,
             steps,
             pulls,
@@ -111,6 +114,18 @@ impl<R> Tracking<R> {
     #[inline(always)]
     fn still_weight(&self) -> f64 {
         STILL_PRIOR * self.still_score.weight(One, STILL_HEAD_START) + LEAST_WEIGHT
+    }
+
+    /// Join the still rule, which has just started again.
+    #[cold]
+    fn start_again(&mut self, next: &mut [f64]) {
+        std::mem::swap(&mut self.still_point, &mut self.spare);
+        for lane in 0..LANES {
+            self.points.column_mut(lane).zip(&self.still_point).for_each(|(y, x)| *y = *x);
+        }
+        [self.gains, self.squares] = [PerLane::filled(0.0); 2];
+        (self.still_score, self.has_rare_events) = (Score::default(), true);
+        next.copy_from_slice(&self.still_point);
     }
 
     /// Judge and move a group of experts. Add their weighted points to `sum`, and return their weight.
@@ -144,7 +159,15 @@ impl<R> Tracking<R> {
 impl<R: Rule + Clone> Rule for Tracking<R> {
     fn step(&mut self, round: &Round, next: &mut [f64]) -> Result<()> {
         self.still.step(&Round { point: &self.still_point, ..*round }, &mut self.spare)?;
-        let per_rms = 1.0 / self.mean_square.admit(round.squared, round.rise);
+        if round.rise == f64::INFINITY {
+            self.start_again(next);
+            return Ok(());
+        }
+        let per_rms = if self.has_rare_events {
+            1.0
+        } else {
+            1.0 / self.mean_square.admit(round.squared, round.rise)
+        };
         combine(&mut self.still_point, round.point, |y, x| x - y);
         let gain = dot(&self.still_point, round.gradient) * per_rms;
         std::mem::swap(&mut self.still_point, &mut self.spare);
@@ -161,6 +184,7 @@ impl<R: Rule + Clone> Rule for Tracking<R> {
     }
 
     fn save(&self, out: &mut Writer) -> Result<()> {
+        out.put(&self.has_rare_events)?;
         self.mean_square.save(out)?;
         out.table(&self.points)?;
         out.numbers(&self.gains[..LANES])?;
@@ -171,6 +195,7 @@ impl<R: Rule + Clone> Rule for Tracking<R> {
     }
 
     fn restore(&mut self, input: &mut Reader) -> Result<()> {
+        self.has_rare_events = input.take()?;
         self.mean_square.restore(input)?;
         restore_points(input, &self.shape, &mut self.points)?;
         input.numbers(&mut self.gains[..LANES], -1e12..=1e12)?;
