@@ -138,6 +138,8 @@ def whole_column(column: Any) -> Any:
         return np.asarray(codes).astype(np.uint32), levels, is_levels
     if (narrow := narrow_floats(native)) is not None:
         return narrow
+    if column.implementation.is_pandas_like() and native.dtype == np.float64:
+        return np.array(native.to_numpy())  # Its gaps are NaN already.
     if dtype.is_float():
         return np.array(column.cast(nw.Float64).fill_null(np.nan).to_numpy(), np.float64)
     if dtype == nw.Boolean or (
@@ -165,7 +167,7 @@ def listed(column: Any) -> list[Any]:
     """A column's values, of which narrow floats keep their type."""
     if (narrow := narrow_floats(column)) is not None:
         return list(narrow)
-    return list(as_column(column).to_list())
+    return list(column.tolist() if is_pandas(column, "Index") else as_column(column).to_list())
 
 
 def _factorized(column: Any) -> tuple[Any, list[Any]]:
