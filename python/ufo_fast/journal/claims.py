@@ -11,7 +11,7 @@ from ufo_fast.journal.database import Database
 from ufo_fast.journal.rows import any_target, dump, parse
 
 ALL_COLUMNS = "null"  # A dense row's one claim has this name, and its columns for a kind.
-KINDS = {str: "text", list: "categories"}
+KINDS: dict[type, str] = {str: "text", list: "categories"}
 EXAMPLES = {"numbers": 0, "text": "a", "categories": _core.Level("a")}
 ONE_CLAIM = "key = ? AND name = ? AND kind = ?"
 
