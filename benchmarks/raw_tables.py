@@ -5,6 +5,7 @@ and the classes in advance. Its loss is the least over a grid of settings, picke
 """
 
 import argparse
+import os
 import re
 import sys
 import tempfile
@@ -115,6 +116,9 @@ def compare(name, rows, ours, theirs, turns=9):
 
 
 def speed(folder):
+    # On two cores, Vowpal Wabbit's threads wait on each other, and take up to three times as long.
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     frame, y = tables.load("ratings")
     data, dicts = folder / "rows.vw", as_dicts(frame[:20_000])
     write(data, frame, y)
