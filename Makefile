@@ -2,22 +2,31 @@
 PYTHON ?= python3
 export VIRTUAL_ENV := $(CURDIR)/.venv
 export PYO3_PYTHON := $(VIRTUAL_ENV)/bin/python
+# pip leaves out bytecode, most of which is never imported. Python must keep what it compiles.
+unexport PYTHONDONTWRITEBYTECODE
 BIN := .venv/bin
 RUN := $(BIN)/python
 
-.PHONY: demo test lint bench accuracy soak build build-checks
+.PHONY: demo test test-rust test-python lint lint-rust lint-python bench accuracy soak build build-checks
 
 demo: .venv/demo.group build
 	$(RUN) examples/demo.py
 
-# The tests and the linters share one compilation of the core. To time anything, `make build` first.
-test: .venv/test.group build-checks
-	cargo test --profile checks --workspace
-	$(RUN) -m pytest -q -n 2
+test: test-rust test-python
 
-lint: .venv/test.group build-checks
+test-rust:
+	cargo test --profile checks --workspace
+
+test-python: build-checks
+	$(RUN) -m pytest -q -n 2 --dist worksteal
+
+lint: lint-rust lint-python
+
+lint-rust: .venv/pip.ready
 	cargo fmt --check
 	cargo clippy --all-targets -- -D warnings
+
+lint-python: build-checks
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	$(BIN)/mypy
@@ -66,7 +75,8 @@ include platforms.mk
 build: .venv/demo.group
 	$(BIN)/maturin develop --release --quiet
 
-build-checks: .venv/demo.group
+# It shares one compilation of the core with the Rust tests. To time anything, `make build` first.
+build-checks: .venv/test.group
 	$(BIN)/maturin develop --profile checks --quiet
 
 .venv/pip.ready:
@@ -75,5 +85,5 @@ build-checks: .venv/demo.group
 	touch $@
 
 .venv/%.group: pyproject.toml .venv/pip.ready
-	$(RUN) -m pip install --quiet --group $*
+	$(RUN) -m pip install --quiet --no-compile --group $*
 	touch $@

@@ -1,11 +1,17 @@
-"""What every test run shares: Ctrl-C works, and property tests are seeded and not timed."""
+"""What every test run shares: Ctrl-C works, property tests are seeded, and no time is wasted."""
 
+import gc
+import os
 import signal
 
+import pytest
 from hypothesis import HealthCheck, settings
 
 # A script's background job starts with SIGINT ignored, and would pass that on to its children.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+# Idle threads of BLAS and OpenMP spin, on cores that the other tests need. NumPy is not yet loaded.
+os.environ |= {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
 
 settings.register_profile(
     "seeded",
@@ -20,3 +26,14 @@ settings.register_profile(
     "thorough", settings.get_profile("seeded"), derandomize=False, max_examples=500
 )
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """The libraries and the tests stay to the end, so the garbage collector need not walk them."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()

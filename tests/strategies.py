@@ -1,5 +1,7 @@
 """Hypothesis strategies for domains, settings and gradients, so that a failure shrinks."""
 
+from functools import cache
+
 import numpy as np
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -7,11 +9,14 @@ from hypothesis.extra.numpy import arrays
 import ufo_fast as uf
 
 
+@cache  # Hypothesis validates each new strategy, which takes longer than a draw.
 def fractions(shape, least=-1):
     """On a grid, so that zeros, ties and repeats are common."""
-    return arrays(float, shape, elements=st.integers(64 * least, 64).map(lambda n: n / 64))
+    steps = arrays(int, shape, elements=st.integers(64 * least, 64), fill=st.nothing())
+    return steps.map(lambda n: n / 64)
 
 
+@cache
 def powers_of_ten(least, most):
     return st.integers(round(10 * least), round(10 * most)).map(lambda tenths: 10 ** (tenths / 10))
 
