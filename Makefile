@@ -7,7 +7,8 @@ unexport PYTHONDONTWRITEBYTECODE
 BIN := .venv/bin
 RUN := $(BIN)/python
 
-.PHONY: demo test test-rust test-python lint lint-rust lint-python bench accuracy soak build build-checks
+.PHONY: demo test test-rust test-python lint lint-rust lint-python bench accuracy soak \
+	build build-checks
 
 demo: .venv/demo.group build
 	$(RUN) examples/demo.py
@@ -20,17 +21,19 @@ test-rust:
 test-python: build-checks
 	$(RUN) -m pytest -q -n 2 --dist worksteal
 
-lint: lint-rust lint-python
+lint: lint-rust lint-python build-checks
+	$(RUN) -m mypy.stubtest ufo_fast._core --mypy-config-file pyproject.toml
 
+# The profile shares the tests' macros. The other opt-level keeps its own settings of PyO3 apart
+# from maturin's, which would otherwise compile the binding again.
 lint-rust: .venv/pip.ready
 	cargo fmt --check
-	cargo clippy --all-targets -- -D warnings
+	cargo clippy --all-targets --profile checks --config profile.checks.opt-level=0 -- -D warnings
 
-lint-python: build-checks
+lint-python: .venv/test.group
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	$(BIN)/mypy
-	$(RUN) -m mypy.stubtest ufo_fast._core --mypy-config-file pyproject.toml
 
 bench: .venv/bench.group build
 	$(RUN) benchmarks/interior.py
