@@ -223,9 +223,12 @@ def test_a_handler_may_update_and_save_during_other_saves(build, row, tmp_path):
             assert max(saved) <= uf.load(path).rounds
 
     def keep_signalling():
-        for _ in repeat_until(lambda: len(saved) > 20, None):
-            signal.pthread_kill(threading.main_thread().ident, signal.SIGTERM)
+        # One at a time: on a slow disk, handlers would otherwise nest without end.
+        for sent in range(1, 21):
             time.sleep(0.005)
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGTERM)
+            for _ in repeat_until(lambda sent=sent: len(saved) > sent, None):
+                time.sleep(0.001)
 
     with handling(signal.SIGTERM, update_and_save), ThreadPoolExecutor() as pool:
         others = [pool.submit(keep_saving), pool.submit(keep_signalling)]
