@@ -81,6 +81,9 @@ impl Learner {
     ) -> Result<Range<usize>> {
         let mut gradient = Vec::new();
         for t in rows.by_ref() {
+            if t + 1 < losses.len() {
+                self.fetch(losses.columns(t + 1));
+            }
             let mut play = || {
                 let (loss, columns) = losses.evaluate_entries(t, self.predict(), &mut gradient)?;
                 let loss = check::representable("the loss", loss)?;

@@ -32,8 +32,8 @@ pub trait Separable {
     /// Move these coordinates of the action.
     fn advance(&mut self, entries: Entries, action: &mut [f64]);
 
-    /// Bring these coordinates into the cache, as their gradient is about to come.
-    fn fetch(&self, indices: &[u32]);
+    /// Start to bring these coordinates into the cache, as their round is about to come.
+    fn fetch(&self, indices: &[u32], action: &[f64]);
 
     /// Write the whole action.
     fn publish(&self, action: &mut [f64]);

@@ -17,9 +17,14 @@ impl Learner {
     pub fn predict_entries(&self, indices: &[u32], action: &mut [f64]) -> Result<()> {
         check::length("action", action, indices.len())?;
         self.check_indices(indices)?;
+        self.fetch(indices);
         action.iter_mut().zip(indices).for_each(|(x, &i)| *x = self.action[i as usize]);
-        self.rule.separable().inspect(|rule| rule.fetch(indices));
         Ok(())
+    }
+
+    /// See [`Separable::fetch`].
+    pub(crate) fn fetch(&self, indices: &[u32]) {
+        self.rule.separable().inspect(|rule| rule.fetch(indices, &self.action));
     }
 
     /// Learn from a gradient that is 0 in all other coordinates. Repeated indices are summed.

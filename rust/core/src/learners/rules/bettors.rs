@@ -1,5 +1,7 @@
 //! AutoErfi's rule: a bettor for each coordinate, and their certificate.
 
+use prefetch_index::prefetch_index;
+
 use super::bettor::{Bet, Bettor, Stake};
 use crate::check::{self, LARGEST};
 use crate::error::{Error, Result, require};
@@ -143,9 +145,11 @@ impl Separable for Bettors {
         self.paid = add_payment(self.paid, paid);
     }
 
-    fn fetch(&self, indices: &[u32]) {
-        let read = |&i: &u32| self.bettors[i as usize].start.to_bits();
-        std::hint::black_box(indices.iter().map(read).fold(0, |all, bits| all | bits));
+    fn fetch(&self, indices: &[u32], action: &[f64]) {
+        for &i in indices {
+            prefetch_index(action, i as usize);
+            prefetch_index(&self.bettors, i as usize);
+        }
     }
 
     fn publish(&self, action: &mut [f64]) {

@@ -49,6 +49,11 @@ impl<A: AsRef<[f64]>> Losses<A> {
         self.pattern.is_some() && self.l2 == 0.0
     }
 
+    /// The columns of round t's entries.
+    pub(crate) fn columns(&self, t: usize) -> &[u32] {
+        self.sparse_row(t).columns
+    }
+
     /// Round t's loss without `l2`, and its columns. The gradient in those replaces `gradient`.
     #[inline(always)]
     pub(crate) fn evaluate_entries(
