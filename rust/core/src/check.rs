@@ -18,11 +18,18 @@ pub fn positive(name: &str, value: f64) -> Result<()> {
 
 #[inline]
 pub fn nonnegative(name: &str, value: f64) -> Result<()> {
-    require!(
-        (0.0..=f64::MAX).contains(&value),
-        "{name} must be finite and at least 0, got {value:?}"
-    );
-    Ok(())
+    if (0.0..=f64::MAX).contains(&value) { Ok(()) } else { Err(negative(name, value)) }
+}
+
+// These two checks run in every round. Worded in place, they would store their arguments each time.
+#[cold]
+fn negative(name: &str, value: f64) -> Error {
+    Error::invalid(format!("{name} must be finite and at least 0, got {value:?}"))
+}
+
+#[cold]
+fn wrong_length(name: &str, len: usize, expected: usize) -> Error {
+    Error::invalid(format!("{name} must have shape ({expected},), got ({len},)"))
 }
 
 pub fn dimension(dim: usize) -> Result<()> {
@@ -37,12 +44,7 @@ pub fn dimension(dim: usize) -> Result<()> {
 
 #[inline]
 pub fn length(name: &str, values: &[f64], expected: usize) -> Result<()> {
-    require!(
-        values.len() == expected,
-        "{name} must have shape ({expected},), got ({},)",
-        values.len()
-    );
-    Ok(())
+    if values.len() == expected { Ok(()) } else { Err(wrong_length(name, values.len(), expected)) }
 }
 
 /// The position of the first value that is not finite.

@@ -200,14 +200,14 @@ impl Trace {
     /// Count the round that [`sums_with`](Self::sums_with) last checked.
     #[inline(always)]
     pub fn commit(&mut self, sums: Sums) {
-        if self.opens_block() {
-            self.room = self.recording.blocks.length_after(self.rounds);
-        } else {
-            self.losses.pop();
+        match self.losses.last_mut().filter(|_| self.room > 0) {
+            Some(block) => (*block, self.room) = (sums.block, self.room - 1),
+            None => {
+                self.room = self.recording.blocks.length_after(self.rounds) - 1;
+                self.losses.push(sums.block);
+            }
         }
-        self.losses.push(sums.block);
         self.total = sums.total;
         self.rounds += 1;
-        self.room -= 1;
     }
 }

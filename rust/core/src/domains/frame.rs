@@ -147,8 +147,8 @@ impl Frame {
     pub fn leave(&self, point: &[f64], x: &mut [f64]) {
         let unit = self.unit;
         match &self.origin {
-            Some(origin) => assign(x, point, origin, |point, origin| origin + unit * point),
-            None => combine(x, point, |_, point| unit * point),
+            Some(origin) => assign(x, point, origin, move |point, origin| origin + unit * point),
+            None => combine(x, point, move |_, point| unit * point),
         }
         match &self.walls {
             Walls::None => {}

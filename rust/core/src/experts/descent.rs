@@ -44,9 +44,9 @@ impl Descent {
         let (size, step) = (self.size, self.size / divisor);
         // The quotient may overflow, or lose digits, where `g / divisor` does not.
         if step.is_normal() {
-            assign(to, from, round.gradient, |y, g| y - step * g);
+            assign(to, from, round.gradient, move |y, g| y - step * g);
         } else {
-            assign(to, from, round.gradient, |y, g| y - size * (g / divisor));
+            descend_carefully(size, divisor, round.gradient, from, to);
         }
     }
 
@@ -65,4 +65,10 @@ impl Descent {
         }
         Ok(())
     }
+}
+
+#[cold]
+#[inline(never)]
+fn descend_carefully(size: f64, divisor: f64, gradient: &[f64], from: &[f64], to: &mut [f64]) {
+    assign(to, from, gradient, |y, g| y - size * (g / divisor));
 }

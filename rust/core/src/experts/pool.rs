@@ -10,7 +10,7 @@ use crate::domains::Shape;
 use crate::error::Result;
 use crate::kernels::buffer::zeros;
 use crate::kernels::vector::{combine, unrolled};
-use crate::kernels::{Groups, PerLane, each_group};
+use crate::kernels::{Groups, Lanes, PerLane, each_group};
 use crate::state::{Reader, Writer};
 
 /// If the largest log-weight falls this far in a round, the exponentials are taken again.
@@ -94,36 +94,23 @@ impl Pool {
 
     /// Charge and move every expert, and write the next action: `sum(w eta y) / sum(w eta)`.
     pub fn step(&mut self, round: &Round, next: &mut [f64]) {
-        let (shape, dim) = (&self.shape, next.len());
+        let dim = next.len();
         if let Some(convex) = &mut self.convex {
             unrolled(
                 dim,
                 #[inline(always)]
-                |dim| convex.advance(shape, &round.cut(dim)),
+                |dim| convex.advance(&self.shape, &round.cut(dim)),
             );
         }
         if let Some(newton) = &mut self.newton {
-            newton.begin(shape, round);
+            newton.begin(&self.shape, round);
         }
         // With the shift known in advance, no group waits for the others' log-weights.
         let mut sums = WeightSums::new(self.top);
-        each_group!(self.groups, |lanes| unrolled(
-            dim,
+        each_group!(self.groups, |lanes| lanes.unrolled(
+            next.len(),
             #[inline(always)]
-            |dim| {
-                let (round, next) = (&round.cut(dim), &mut next[..dim]);
-                if let Some(convex) = &mut self.convex {
-                    convex.charge(lanes);
-                }
-                if let Some(strong) = &mut self.strong {
-                    strong.step(lanes, shape, round);
-                }
-                if let Some(newton) = &mut self.newton {
-                    newton.step(lanes, shape, round);
-                }
-                let tilted = sums.weigh(lanes, &self.strong, &self.newton, &self.convex);
-                mix(lanes, &self.strong, &self.newton, tilted, next);
-            }
+            |dim| self.step_group(lanes, &round.cut(dim), &mut sums, &mut next[..dim])
         ));
         if sums.top < sums.shift - FALL {
             sums = self.reweigh(sums.top, next);
@@ -136,13 +123,34 @@ impl Pool {
                 dim,
                 #[inline(always)]
                 |dim| {
-                    combine(&mut next[..dim], &convex.point, |sum, y| {
+                    combine(&mut next[..dim], &convex.point, move |sum, y| {
                         (sum + convex_mass * y) * scale
                     });
                 },
             ),
             None => next.iter_mut().for_each(|sum| *sum *= scale),
         }
+    }
+
+    #[inline(always)]
+    fn step_group<L: Lanes>(
+        &mut self,
+        lanes: L,
+        round: &Round,
+        sums: &mut WeightSums,
+        next: &mut [f64],
+    ) {
+        if let Some(convex) = &mut self.convex {
+            convex.charge(lanes);
+        }
+        if let Some(strong) = &mut self.strong {
+            strong.step(lanes, &self.shape, round);
+        }
+        if let Some(newton) = &mut self.newton {
+            newton.step(lanes, &self.shape, round);
+        }
+        let tilted = sums.weigh(lanes, &self.strong, &self.newton, &self.convex);
+        mix(lanes, &self.strong, &self.newton, tilted, next);
     }
 
     #[cold]

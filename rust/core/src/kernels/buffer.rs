@@ -36,7 +36,8 @@ fn refusal<T>(len: usize) -> Error {
 #[derive(Debug)]
 pub struct Aligned {
     storage: Vec<f64>,
-    start: usize,
+    /// A byte, so that the compiler knows that adding to it cannot overflow.
+    start: u8,
 }
 
 impl Aligned {
@@ -50,7 +51,20 @@ impl Aligned {
     fn within(mut storage: Vec<f64>) -> Self {
         let start = storage.as_ptr().align_offset(Self::LINE * size_of::<f64>()) % Self::LINE;
         storage.truncate(start + storage.len() - Self::LINE);
-        Self { storage, start }
+        Self { storage, start: start as u8 }
+    }
+
+    /// `len` numbers from `first` on. If both are constants, it takes one bounds check.
+    #[inline(always)]
+    pub fn part(&self, first: usize, len: usize) -> &[f64] {
+        let first = usize::from(self.start) + first;
+        &self.storage[first..first + len]
+    }
+
+    #[inline(always)]
+    pub fn part_mut(&mut self, first: usize, len: usize) -> &mut [f64] {
+        let first = usize::from(self.start) + first;
+        &mut self.storage[first..first + len]
     }
 }
 
@@ -68,13 +82,13 @@ impl Deref for Aligned {
 
     #[inline(always)]
     fn deref(&self) -> &[f64] {
-        &self.storage[self.start..]
+        &self.storage[self.start.into()..]
     }
 }
 
 impl DerefMut for Aligned {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut [f64] {
-        &mut self.storage[self.start..]
+        &mut self.storage[self.start.into()..]
     }
 }

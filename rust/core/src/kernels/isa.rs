@@ -21,8 +21,6 @@ pub enum Isa {
     #[cfg(target_arch = "aarch64")]
     Neon(fearless_simd::Neon),
     Portable,
-    /// One lane, for a lone expert.
-    Scalar,
 }
 
 /// Best first.
@@ -86,9 +84,8 @@ pub struct Groups {
     isa: Isa,
     next: usize,
     end: usize,
-    /// Whether AVX2 and AVX-512 take all twelve lanes as one group.
-    #[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
-    joined: bool,
+    /// The lanes in each group, but for a last one of four.
+    width: usize,
 }
 
 impl Groups {
@@ -105,8 +102,15 @@ impl Groups {
     /// The groups of a [`Table`](super::Table) of points or triangles in `dim` dimensions.
     #[inline(always)]
     pub fn in_dimension(lanes: usize, dim: usize) -> Self {
-        let isa = if lanes == 1 { Isa::Scalar } else { Isa::chosen() };
-        Self { isa, next: 0, end: Self::padded(lanes), joined: Self::widest(lanes, dim) == 12 }
+        let isa = Isa::chosen();
+        let (isa, width) = match (isa, Self::widest(lanes, dim)) {
+            #[cfg(target_arch = "x86_64")]
+            (Isa::Avx512(_) | Isa::Avx2(_), 12) => (isa, 12),
+            #[cfg(target_arch = "x86_64")]
+            (Isa::Avx512(_), 8) => (isa, 8),
+            (_, widest) => (isa.narrowed(), widest.min(4)),
+        };
+        Self { isa, next: 0, end: Self::padded(lanes), width }
     }
 
     /// The lanes that the groups cover. It is the same under every instruction set.
@@ -141,13 +145,9 @@ impl Iterator for Groups {
         if first >= self.end {
             return None;
         }
-        let (isa, width) = match self.isa {
-            #[cfg(target_arch = "x86_64")]
-            Isa::Avx512(_) | Isa::Avx2(_) if self.joined => (self.isa, 12),
-            #[cfg(target_arch = "x86_64")]
-            Isa::Avx512(_) if self.end - first >= 8 => (self.isa, 8),
-            Isa::Scalar => (self.isa, 1),
-            _ => (self.isa.narrowed(), 4),
+        let (isa, width) = match self.end - first {
+            left if left < self.width => (self.isa.narrowed(), left),
+            _ => (self.isa, self.width),
         };
         self.next += width;
         Some(Group { isa, first, width })
@@ -181,10 +181,6 @@ macro_rules! with_lanes {
                 #[inline(always)]
                 |$lanes| $body,
             ),
-            Isa::Scalar => lanes::One.enter(
-                #[inline(always)]
-                |$lanes| $body,
-            ),
         }
     }};
 }
@@ -207,6 +203,13 @@ macro_rules! each_group {
                 $crate::kernels::isa::Isa::Avx2(simd) if group.width == 12 => {
                     use $crate::kernels::{lanes::Lanes as _, triple::Triple};
                     Triple(simd).enter(
+                        #[inline(always)]
+                        |$lanes| $body,
+                    );
+                }
+                _ if group.width == 1 => {
+                    use $crate::kernels::lanes::{Lanes as _, One};
+                    One.outline(
                         #[inline(always)]
                         |$lanes| $body,
                     );

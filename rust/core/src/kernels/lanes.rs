@@ -5,6 +5,7 @@ use std::ops::{Add, AddAssign, BitAnd, BitOr, Div, Mul, MulAssign, Neg, Not, Sub
 use bytemuck::Pod;
 use fearless_simd::{Select, Simd, SimdBase, SimdFloat, SimdMask, SimdSplit};
 
+use super::vector::unrolled;
 use super::{PerLane, Table};
 
 /// One number per lane.
@@ -51,9 +52,27 @@ pub trait Mask<V>:
     fn any(self) -> bool;
 }
 
+/// A set of vector instructions.
+pub trait Instructions: Simd {
+    /// See [`Lanes::TUNED`].
+    const TUNED: bool = true;
+}
+
+#[cfg(target_arch = "x86_64")]
+impl Instructions for fearless_simd::Avx512 {}
+#[cfg(target_arch = "x86_64")]
+impl Instructions for fearless_simd::Avx2 {}
+#[cfg(target_arch = "aarch64")]
+impl Instructions for fearless_simd::Neon {}
+impl Instructions for fearless_simd::Fallback {
+    const TUNED: bool = false;
+}
+
 /// A group of neighbouring lanes. It makes vectors, and finds its own part of shared storage.
 pub trait Lanes: Copy {
     const WIDTH: usize;
+    /// Whether it is used enough to be worth compiling for each small dimension.
+    const TUNED: bool = true;
     /// A vector in memory.
     type Cell: Pod;
     type V: Vector;
@@ -80,6 +99,12 @@ pub trait Lanes: Copy {
     #[inline(never)]
     fn outline<R>(self, work: impl FnOnce(Self) -> R) -> R {
         self.enter(work)
+    }
+
+    /// As [`unrolled`], if these lanes are [`TUNED`](Self::TUNED).
+    #[inline(always)]
+    fn unrolled<R>(self, dim: usize, work: impl FnOnce(usize) -> R) -> R {
+        if Self::TUNED { unrolled(dim, work) } else { work(dim) }
     }
 
     #[inline(always)]
@@ -111,12 +136,12 @@ pub trait Lanes: Copy {
     /// As [`of`](Self::of), with fewer checks where the compiler knows the number of rows.
     #[inline(always)]
     fn rows(self, table: &Table, count: usize) -> &[Self::Cell] {
-        &self.cells(&table.onwards(self.first())[..Self::WIDTH * count])[..count]
+        &self.cells(table.group(self.first(), Self::WIDTH * count))[..count]
     }
 
     #[inline(always)]
     fn rows_mut(self, table: &mut Table, count: usize) -> &mut [Self::Cell] {
-        &mut self.cells_mut(&mut table.onwards_mut(self.first())[..Self::WIDTH * count])[..count]
+        &mut self.cells_mut(table.group_mut(self.first(), Self::WIDTH * count))[..count]
     }
 
     /// The whole cells at the start of a slice.
@@ -193,8 +218,9 @@ macro_rules! simd_lanes {
         #[derive(Clone, Copy)]
         pub struct $name<S>(pub S, pub usize);
 
-        impl<S: Simd> Lanes for $name<S> {
+        impl<S: Instructions> Lanes for $name<S> {
             const WIDTH: usize = $width;
+            const TUNED: bool = S::TUNED;
             type Cell = [f64; $width];
             type V = fearless_simd::$vector<S>;
             type Part = Self;
@@ -315,6 +341,7 @@ pub struct One;
 
 impl Lanes for One {
     const WIDTH: usize = 1;
+    const TUNED: bool = false;
     type Cell = f64;
     type V = f64;
     type Part = Self;

@@ -85,13 +85,18 @@ impl Table {
         self.groups
     }
 
-    /// The numbers of the group that starts at lane `first`, and of all later groups.
+    /// The first `len` numbers of the group that starts at lane `first`.
     #[inline(always)]
-    pub fn onwards(&self, first: usize) -> &[f64] {
-        &self.numbers[first * self.rows..]
+    pub fn group(&self, first: usize, len: usize) -> &[f64] {
+        self.numbers.part(first * self.rows, len)
     }
 
     #[inline(always)]
+    pub fn group_mut(&mut self, first: usize, len: usize) -> &mut [f64] {
+        self.numbers.part_mut(first * self.rows, len)
+    }
+
+    /// The numbers of the group that starts at lane `first`, and of all later groups.
     pub fn onwards_mut(&mut self, first: usize) -> &mut [f64] {
         &mut self.numbers[first * self.rows..]
     }

@@ -55,20 +55,15 @@ pub fn sweep<L: Lanes, T: Pod, const APPLY: bool>(
         return sweep_alone::<APPLY>(triangle, weight, q, cast_slice(vector), product);
     }
     let (triangle, product) = (&mut triangle[..size(dim)], &mut product[..dim]);
-    let mut weight = L::Cell::zeroed();
-    lanes.store(&mut weight, downdate.weight);
-    for part in lanes.parts() {
-        let downdate = Downdate { weight: part.load(&weight), q: downdate.q };
-        match dim % 4 {
-            1 => panel::<_, T, APPLY, 1>(part, 0, triangle, downdate, vector, get, product),
-            2 => panel::<_, T, APPLY, 2>(part, 0, triangle, downdate, vector, get, product),
-            3 => panel::<_, T, APPLY, 3>(part, 0, triangle, downdate, vector, get, product),
-            _ => {}
-        }
-        for block in 0..dim / 4 {
-            let top = dim % 4 + 4 * block;
-            panel::<_, T, APPLY, 4>(part, top, triangle, downdate, vector, get, product);
-        }
+    match dim % 4 {
+        1 => panel::<L, T, APPLY, 1>(lanes, 0, triangle, downdate, vector, get, product),
+        2 => panel::<L, T, APPLY, 2>(lanes, 0, triangle, downdate, vector, get, product),
+        3 => panel::<L, T, APPLY, 3>(lanes, 0, triangle, downdate, vector, get, product),
+        _ => {}
+    }
+    for block in 0..dim / 4 {
+        let top = dim % 4 + 4 * block;
+        panel::<L, T, APPLY, 4>(lanes, top, triangle, downdate, vector, get, product);
     }
 }
 
@@ -81,7 +76,7 @@ fn panel<L: Lanes, T, const APPLY: bool, const R: usize>(
     triangle: &mut [L::Cell],
     downdate: Downdate<L>,
     vector: &[T],
-    get: impl Fn(L, &T) -> L::V,
+    get: impl Fn(L::Part, &T) -> <L::Part as Lanes>::V,
     product: &mut [L::Cell],
 ) {
     let mut rest = &mut triangle[size(top)..];
@@ -94,32 +89,36 @@ fn panel<L: Lanes, T, const APPLY: bool, const R: usize>(
     let (q, own_q) = downdate.q[..top + R].split_at(top);
     let (vector, own_vector) = vector[..top + R].split_at(top);
     let (product, own_product) = product[..top + R].split_at_mut(top);
+    let mut weight = L::Cell::zeroed();
+    lanes.store(&mut weight, -downdate.weight);
 
-    let [mut own, mut sums, mut factors] = [[lanes.zero(); R]; 3];
-    for r in 0..R {
-        own[r] = get(lanes, &own_vector[r]);
-        factors[r] = -downdate.weight * lanes.load(&own_q[r]);
-    }
-    for j in 0..top {
-        let (q_j, vector_j) = (lanes.load(&q[j]), get(lanes, &vector[j]));
-        let mut mirrored = lanes.load(&product[j]);
+    for part in lanes.parts() {
+        let [mut own, mut sums, mut factors] = [[part.zero(); R]; 3];
         for r in 0..R {
-            let entry = downdated::<L, APPLY>(lanes, &mut rows[r].0[j], factors[r], q_j);
-            sums[r] = entry.fma(vector_j, sums[r]);
-            mirrored = entry.fma(own[r], mirrored);
+            own[r] = get(part, &own_vector[r]);
+            factors[r] = part.load(&weight) * part.load(&own_q[r]);
         }
-        lanes.store(&mut product[j], mirrored);
-    }
-    for c in 0..R {
-        let q_c = lanes.load(&own_q[c]);
-        for r in c..R {
-            let entry = downdated::<L, APPLY>(lanes, &mut rows[r].1[c], factors[r], q_c);
-            sums[r] = entry.fma(own[c], sums[r]);
-            if c < r {
-                sums[c] = entry.fma(own[r], sums[c]);
+        for j in 0..top {
+            let (q_j, vector_j) = (part.load(&q[j]), get(part, &vector[j]));
+            let mut mirrored = part.load(&product[j]);
+            for r in 0..R {
+                let entry = downdated::<_, APPLY>(part, &mut rows[r].0[j], factors[r], q_j);
+                sums[r] = entry.fma(vector_j, sums[r]);
+                mirrored = entry.fma(own[r], mirrored);
             }
+            part.store(&mut product[j], mirrored);
         }
-        lanes.store(&mut own_product[c], sums[c]);
+        for c in 0..R {
+            let q_c = part.load(&own_q[c]);
+            for r in c..R {
+                let entry = downdated::<_, APPLY>(part, &mut rows[r].1[c], factors[r], q_c);
+                sums[r] = entry.fma(own[c], sums[r]);
+                if c < r {
+                    sums[c] = entry.fma(own[r], sums[c]);
+                }
+            }
+            part.store(&mut own_product[c], sums[c]);
+        }
     }
 }
 

@@ -98,7 +98,27 @@ impl Lanes for Third {
     }
 }
 
-impl<A: Vector> Across for Both<A, Quad> {
+/// One or two vectors.
+trait Quads: Vector {
+    /// The largest in each of four places.
+    fn tops(self) -> Quad;
+}
+
+impl Quads for Quad {
+    #[inline(always)]
+    fn tops(self) -> Quad {
+        self
+    }
+}
+
+impl Quads for Both<Quad, Quad> {
+    #[inline(always)]
+    fn tops(self) -> Quad {
+        Vector::max(self.0, self.1)
+    }
+}
+
+impl<A: Quads> Across for Both<A, Quad> {
     #[inline(always)]
     fn sum_across(self) -> f64 {
         self.0.sum() + self.1.sum()
@@ -110,6 +130,6 @@ impl<A: Vector> Across for Both<A, Quad> {
     }
     #[inline(always)]
     fn largest_across(self) -> f64 {
-        Vector::max(self.0.largest(), self.1.largest())
+        Vector::max(self.0.tops(), self.1).largest()
     }
 }

@@ -36,15 +36,35 @@ pub fn dot(a: &[f64], b: &[f64]) -> f64 {
     if a.len() < SHORT { short_dot(a, b) } else { long_dot(a, b) }
 }
 
+/// Take fewer than [`SHORT`] items in blocks of falling size. That costs less than to set up a loop.
+macro_rules! in_blocks {
+    ($take:ident($($argument:expr),*)) => {
+        $take::<16>($($argument),*);
+        $take::<8>($($argument),*);
+        $take::<4>($($argument),*);
+        $take::<2>($($argument),*);
+    };
+}
+
 #[inline(always)]
 fn short_dot(a: &[f64], b: &[f64]) -> f64 {
-    let (b, b_rest) = b[..a.len()].as_chunks::<2>();
-    let (a, a_rest) = a.as_chunks::<2>();
-    let mut sums = [0.0; 2];
-    for (a, b) in a.iter().zip(b) {
-        sums = [sums[0] + a[0] * b[0], sums[1] + a[1] * b[1]];
+    let (mut rest, mut sums) = ((a, &b[..a.len()]), [0.0; 2]);
+    in_blocks!(dot_block(&mut rest, &mut sums));
+    match rest {
+        ([a], [b]) => sums[0] + sums[1] + a * b,
+        _ => sums[0] + sums[1],
     }
-    a_rest.iter().zip(b_rest).fold(sums[0] + sums[1], |sum, (a, b)| sum + a * b)
+}
+
+/// Add the next N products, if there are so many, to the even and the odd sum.
+#[inline(always)]
+fn dot_block<const N: usize>(rest: &mut (&[f64], &[f64]), sums: &mut [f64; 2]) {
+    if let (Some(a), Some(b)) = (rest.0.split_first_chunk::<N>(), rest.1.split_first_chunk::<N>()) {
+        for i in 0..N / 2 {
+            *sums = [sums[0] + a.0[2 * i] * b.0[2 * i], sums[1] + a.0[2 * i + 1] * b.0[2 * i + 1]];
+        }
+        *rest = (a.1, b.1);
+    }
 }
 
 fn long_dot(a: &[f64], b: &[f64]) -> f64 {
@@ -97,6 +117,8 @@ pub fn hypot(a: f64, b: f64) -> f64 {
 }
 
 /// `target = f(target, source)`, item by item.
+///
+/// A `move` closure is quicker, here and in [`assign`]: what it borrows is read again after each store.
 #[inline(always)]
 pub fn combine(target: &mut [f64], source: &[f64], f: impl Fn(f64, f64) -> f64) {
     map(
@@ -124,35 +146,40 @@ pub fn assign(target: &mut [f64], a: &[f64], b: &[f64], f: impl Fn(f64, f64) -> 
 #[inline(always)]
 fn map(target: &mut [f64], a: &[f64], b: &[f64], f: impl Fn(f64, f64, f64) -> f64) {
     let (a, b) = (&a[..target.len()], &b[..target.len()]);
-    let mut done = 0;
     if target.len() >= SHORT {
-        done = with_widest!(|_lanes| map_blocks::<8>(target, a, b, &f));
+        return long_map(target, a, b, f);
     }
-    done += map_blocks::<2>(&mut target[done..], &a[done..], &b[done..], &f);
-    if let Some(last) = target.get_mut(done) {
-        *last = f(*last, a[done], b[done]);
-    }
+    let mut rest = (target, a, b);
+    in_blocks!(map_block(&mut rest, &f));
+    map_block::<1>(&mut rest, &f);
 }
 
-/// [`map`] over whole blocks. Returns the items covered.
+#[inline(never)]
+fn long_map(target: &mut [f64], a: &[f64], b: &[f64], f: impl Fn(f64, f64, f64) -> f64) {
+    with_widest!(|_lanes| {
+        let (len, f) = (target.len(), f);
+        let mut rest = (target, &a[..len], &b[..len]);
+        while map_block::<8>(&mut rest, &f) {}
+        while map_block::<1>(&mut rest, &f) {}
+    });
+}
+
+/// [`map`] the next N items, and say whether there were so many.
 #[inline(always)]
-fn map_blocks<const N: usize>(
-    target: &mut [f64],
-    a: &[f64],
-    b: &[f64],
+fn map_block<const N: usize>(
+    rest: &mut (&mut [f64], &[f64], &[f64]),
     f: &impl Fn(f64, f64, f64) -> f64,
-) -> usize {
-    let (blocks, a, b) =
-        (target.as_chunks_mut::<N>().0, a.as_chunks::<N>().0, b.as_chunks::<N>().0);
-    for (block, (a, b)) in blocks.iter_mut().zip(a.iter().zip(b)) {
-        // All loads come before the store, so this is vectorised whatever might alias.
-        let mut items = *block;
-        for i in 0..N {
-            items[i] = f(items[i], a[i], b[i]);
-        }
-        *block = items;
+) -> bool {
+    let Some(block) = rest.0.split_off_mut(..N) else { return false };
+    let ((a, a_rest), (b, b_rest)) = (rest.1.split_at(N), rest.2.split_at(N));
+    // All loads come before the store, so this is vectorised whatever might alias.
+    let mut items = [0.0; N];
+    for i in 0..N {
+        items[i] = f(block[i], a[i], b[i]);
     }
-    blocks.len() * N
+    block.copy_from_slice(&items);
+    (rest.1, rest.2) = (a_rest, b_rest);
+    true
 }
 
 #[cfg(test)]

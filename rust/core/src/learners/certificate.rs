@@ -46,7 +46,7 @@ impl Certificate {
         if let Some(gap) = self.gap.get_mut(..dim) {
             let share = 1.0 / number as f64;
             assign(gap, point, &self.mean, |x, mean| x - mean);
-            combine(&mut self.mean[..dim], gap, |mean, gap| mean + share * gap);
+            combine(&mut self.mean[..dim], gap, move |mean, gap| mean + share * gap);
             self.deviation += (1.0 - share) * dot(gap, gap);
         }
     }

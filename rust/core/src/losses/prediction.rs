@@ -41,7 +41,7 @@ impl<P: PredictionLoss> Loss for P {
                     return Err(diagnose(Loss::inputs(self), row, y));
                 }
                 let (value, slope) = self.at(prediction, y)?;
-                combine(&mut gradient[..dim], &row[..dim], |_, a| slope * a);
+                combine(&mut gradient[..dim], &row[..dim], move |_, a| slope * a);
                 Ok(value)
             },
         )

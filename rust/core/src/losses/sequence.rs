@@ -209,7 +209,7 @@ fn penalize(l2: f64, x: &[f64], gradient: &mut [f64]) -> f64 {
         #[inline(always)]
         |dim| {
             let x = &x[..dim];
-            combine(&mut gradient[..dim], x, |g, x| g + l2 * x);
+            combine(&mut gradient[..dim], x, move |g, x| g + l2 * x);
             l2 / 2.0 * dot(x, x)
         },
     )

@@ -161,7 +161,7 @@ impl Learner {
         if let Some(bound) = self.settings.lipschitz {
             let factor = if too_long { clipping(length) } else { 1.0 / bound };
             let scaled = &mut self.scaled[..dim];
-            combine(scaled, gradient, |_, g| g * factor);
+            combine(scaled, gradient, move |_, g| g * factor);
             (round.length, round.squared) = (length * factor, dot(scaled, scaled));
             round.gradient = scaled;
         }
