@@ -7,7 +7,7 @@ use crate::kernels::buffer::zeros;
 use crate::kernels::cholesky::Cholesky;
 use crate::kernels::table::MAX_LANES;
 use crate::kernels::triangle::{Downdate, apply, size, sweep};
-use crate::kernels::{Groups, Lanes, PerLane, Table, Vector, each_group};
+use crate::kernels::{Groups, Lanes, Table, Vector, each_group};
 
 /// Definiteness costs O(d^3) to check, so loading checks it on this many leading rows.
 const CHECKED_ROWS: usize = 256;
@@ -21,8 +21,8 @@ pub struct Bank {
     triangles: Table,
     /// The last product, and the `q` of the waiting downdate. A downdate swaps their roles.
     vectors: [Table; 2],
-    /// The weights of the waiting downdate.
-    weights: PerLane,
+    /// The weights of the waiting downdate. A fleet has many small banks, so this is no longer than needed.
+    weights: Vec<f64>,
     turns: [Turn; MAX_LANES / 4],
 }
 
@@ -43,7 +43,7 @@ impl Turn {
 
     /// Whether these lanes' downdate is waiting. The caller makes it, and other parts' still wait.
     #[inline(always)]
-    fn settle<L: Lanes>(&mut self, lanes: L, weights: &mut PerLane) -> bool {
+    fn settle<L: Lanes>(&mut self, lanes: L, weights: &mut Vec<f64>) -> bool {
         let was_waiting = self.waiting & lanes.seen() != 0;
         self.waiting &= !lanes.seen();
         lanes.write(weights, lanes.zero());
@@ -57,7 +57,7 @@ impl Bank {
         Ok(Self {
             triangles: Table::triangles(dim, lanes)?,
             vectors: [Table::zeros(dim, lanes)?, Table::zeros(dim, lanes)?],
-            weights: PerLane::filled(0.0),
+            weights: zeros(Groups::padded(lanes))?,
             turns: Default::default(),
         })
     }
@@ -65,7 +65,7 @@ impl Bank {
     /// The numbers that such a bank holds.
     pub fn footprint(dim: usize, lanes: usize) -> f64 {
         let dim = dim as f64;
-        Groups::padded(lanes) as f64 * dim * (dim + 5.0) / 2.0
+        Groups::padded(lanes) as f64 * (1.0 + dim * (dim + 5.0) / 2.0)
     }
 
     pub fn dim(&self) -> usize {

@@ -82,10 +82,10 @@ impl Isa {
 #[derive(Clone, Copy, Debug)]
 pub struct Groups {
     isa: Isa,
-    next: usize,
-    end: usize,
+    next: u8,
+    end: u8,
     /// The lanes in each group, but for a last one of four.
-    width: usize,
+    width: u8,
 }
 
 impl Groups {
@@ -110,7 +110,7 @@ impl Groups {
             (Isa::Avx512(_), 8) => (isa, 8),
             (_, widest) => (isa.narrowed(), widest.min(4)),
         };
-        Self { isa, next: 0, end: Self::padded(lanes), width }
+        Self { isa, next: 0, end: Self::padded(lanes) as u8, width: width as u8 }
     }
 
     /// The lanes that the groups cover. It is the same under every instruction set.
@@ -150,7 +150,7 @@ impl Iterator for Groups {
             _ => (self.isa, self.width),
         };
         self.next += width;
-        Some(Group { isa, first, width })
+        Some(Group { isa, first: first.into(), width: width.into() })
     }
 }
 

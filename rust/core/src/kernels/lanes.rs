@@ -5,8 +5,8 @@ use std::ops::{Add, AddAssign, BitAnd, BitOr, Div, Mul, MulAssign, Neg, Not, Sub
 use bytemuck::Pod;
 use fearless_simd::{Select, Simd, SimdBase, SimdFloat, SimdMask, SimdSplit};
 
+use super::Table;
 use super::vector::unrolled;
-use super::{PerLane, Table};
 
 /// One number per lane.
 pub trait Vector:
@@ -113,13 +113,14 @@ pub trait Lanes: Copy {
     }
 
     #[inline(always)]
-    fn read(self, values: &PerLane) -> Self::V {
-        self.load(&self.cells(&values[self.first()..][..Self::WIDTH])[0])
+    fn read(self, values: &impl AsRef<[f64]>) -> Self::V {
+        self.load(&self.cells(&values.as_ref()[self.first()..][..Self::WIDTH])[0])
     }
 
     #[inline(always)]
-    fn write(self, values: &mut PerLane, value: Self::V) {
-        self.store(&mut self.cells_mut(&mut values[self.first()..][..Self::WIDTH])[0], value);
+    fn write(self, values: &mut impl AsMut<[f64]>, value: Self::V) {
+        let own = &mut values.as_mut()[self.first()..][..Self::WIDTH];
+        self.store(&mut self.cells_mut(own)[0], value);
     }
 
     /// This group's columns of a table, one cell per row.

@@ -37,6 +37,20 @@ impl DerefMut for PerLane {
     }
 }
 
+impl AsRef<[f64]> for PerLane {
+    #[inline(always)]
+    fn as_ref(&self) -> &[f64] {
+        &self.0
+    }
+}
+
+impl AsMut<[f64]> for PerLane {
+    #[inline(always)]
+    fn as_mut(&mut self) -> &mut [f64] {
+        &mut self.0
+    }
+}
+
 /// One column of numbers for each lane, padding lanes included.
 ///
 /// Each group of lanes is stored apart, row by row, so a kernel reads it as one run of vectors.

@@ -3,13 +3,11 @@
 //! Code outside it copies a cell in narrow pieces, and a wide load of those pieces must wait until
 //! they retire. So each pass over a row enters [`with_filters`] once, and inlines its work on cells.
 
-use fearless_simd::Simd;
-
 use super::FILTERS;
 use crate::kernels::Lanes;
 #[cfg(target_arch = "x86_64")]
 use crate::kernels::lanes::Eight;
-use crate::kernels::lanes::Four;
+use crate::kernels::lanes::{Four, Instructions};
 
 /// Vectors that split the filters as `Groups::new(FILTERS)` does.
 pub trait FilterLanes: Lanes {
@@ -21,7 +19,7 @@ pub trait FilterLanes: Lanes {
     }
 }
 
-impl<S: Simd> FilterLanes for Four<S> {
+impl<S: Instructions> FilterLanes for Four<S> {
     #[inline(always)]
     fn starting_at(self, first: usize) -> Self {
         Self(self.0, first)
@@ -29,7 +27,7 @@ impl<S: Simd> FilterLanes for Four<S> {
 }
 
 #[cfg(target_arch = "x86_64")]
-impl<S: Simd> FilterLanes for Eight<S> {
+impl<S: Instructions> FilterLanes for Eight<S> {
     #[inline(always)]
     fn starting_at(self, first: usize) -> Self {
         Self(self.0, first)
