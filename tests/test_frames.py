@@ -108,6 +108,11 @@ def copied(value):
     return pickle.loads(pickle.dumps(value))
 
 
+def played():
+    (learner := uf.SOGD(uf.Ball(2))).run(L.Linear(AB))
+    return learner
+
+
 def as_series(frame):
     return [row for _, row in frame.iterrows()]
 
@@ -125,6 +130,7 @@ COLUMN_READERS = {
     "value": lambda frame: L.Linear(AB).value(0, frame.min()),
     "lipschitz": lambda frame: L.Linear(frame).lipschitz(labelled_box()),
     "run": lambda frame: uf.SOGD(uf.Ball(2)).run(chunks(frame)),
+    "run after loading": lambda frame: copied(played()).run(L.Linear(frame)),
     "play": lambda frame: uf.play(uf.SOGD(uf.Ball(2)), chunks(frame)),
     "hindsight": lambda frame: uf.best_in_hindsight(chunks(frame), uf.Ball(2)),
     "hindsight's domain": lambda frame: uf.best_in_hindsight(L.Linear(frame), labelled_box()),

@@ -1,8 +1,7 @@
 """The outer loop of `run` and `play`. Signal handlers and chunk generators get their turn here."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -26,15 +25,13 @@ from ufo_fast._stopping import check_stop
 from ufo_fast.losses import Custom, Loss
 from ufo_fast.trace import Trace
 
-_first_labels: WeakKeyDictionary[_core.Learner, Labels] = WeakKeyDictionary()
-
 
 def require_learners_order(learner: object, labels: Labels) -> None:
-    """Columns keep the order of its domain's, and of the first losses that it played here."""
+    """Columns keep the order of its domain's, and of the first losses that it played."""
     known = getattr(getattr(learner, "domain", None), "_column_labels", None)
     require_order(labels, known, "a loss", "the domain")
-    if isinstance(learner, _core.Learner) and isinstance(learner, Hashable):
-        first = _first_labels.setdefault(learner, labels)
+    if isinstance(learner, _core.Learner):
+        first = learner._labels_or(labels)
         require_order(labels, first, "a loss", "those that the learner has played")
 
 

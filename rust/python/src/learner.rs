@@ -325,6 +325,10 @@ impl Learner {
         )
     }
 
+    fn _labels_or(&self, py: Python<'_>, labels: Labels) -> Option<Labels> {
+        self.shared.with(py, false, |learner| learner.labels_or(&labels).map(<[_]>::to_vec))
+    }
+
     fn _save(&self, py: Python<'_>, path: std::path::PathBuf) -> PyResult<()> {
         save(py, &self.shared, &path, ufo_core::Learner::to_bytes)
     }
