@@ -54,7 +54,7 @@ impl NewtonPoints {
         let leverage = self.bank.multiply(lanes, gradient).max(lanes.zero());
         let shrink = lanes.splat(1.0) / curvature.fma(leverage, lanes.splat(1.0));
         let points = lanes.rows_mut(&mut self.points, gradient.len());
-        lanes.add_scaled(points, -(size * shrink), self.bank.product_rows(lanes, gradient.len()));
+        lanes.add_scaled(points, -(size * shrink), self.bank.product(lanes, gradient.len()));
         self.bank.downdate(lanes, curvature * shrink);
         self.projector.project(lanes, shape, &mut self.bank, points);
     }

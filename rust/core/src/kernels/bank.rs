@@ -97,14 +97,9 @@ impl Bank {
     }
 
     /// The `q` of the last [`multiply`](Self::multiply), until its [`downdate`](Self::downdate).
+    /// The caller gives the dimension, since the compiler may know it there.
     #[inline(always)]
-    pub fn product<L: Lanes>(&self, lanes: L) -> &[L::Cell] {
-        self.product_rows(lanes, self.dim())
-    }
-
-    /// The same, with fewer checks where the compiler knows the dimension.
-    #[inline(always)]
-    pub fn product_rows<L: Lanes>(&self, lanes: L, dim: usize) -> &[L::Cell] {
+    pub fn product<L: Lanes>(&self, lanes: L, dim: usize) -> &[L::Cell] {
         lanes.rows(self.turns[lanes.first() / 4].order(self.vectors.each_ref())[0], dim)
     }
 

@@ -177,7 +177,7 @@ macro_rules! with_lanes {
                 #[inline(always)]
                 |$lanes| $body,
             ),
-            Isa::Portable => lanes::Four(fearless_simd::Fallback::new(), $first).enter(
+            Isa::Portable => lanes::Four(fearless_simd::Fallback::new(), $first).outline(
                 #[inline(always)]
                 |$lanes| $body,
             ),

@@ -26,8 +26,6 @@ pub struct Matrices<'a> {
     width: usize,
 }
 
-pub use self::Matrices as Entries;
-
 impl<'a> Matrices<'a> {
     pub fn of(bank: &'a mut Bank, filters: usize) -> Self {
         let groups = Groups::new(filters);

@@ -96,7 +96,8 @@ impl Rule for Leader {
         combine(&mut self.tangent, round.gradient, |_, g| g - mean);
         let shrink = 1.0 / (1.0 + self.inverse.multiply(One, &self.tangent).max(0.0));
         let slope = self.gain + mean + dot(&self.tangent, &self.leader);
-        One.add_scaled(&mut self.leader, -slope * shrink, self.inverse.product(One));
+        let product = self.inverse.product(One, self.leader.len());
+        One.add_scaled(&mut self.leader, -slope * shrink, product);
         self.inverse.downdate(One, shrink);
         next.copy_from_slice(&self.leader);
         self.projector.project(One, &self.shape, &mut self.inverse, next);

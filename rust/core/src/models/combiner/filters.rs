@@ -4,7 +4,7 @@ use crate::error::Result;
 use crate::kernels::bank::Bank;
 use crate::kernels::triangle::size;
 use crate::kernels::{Groups, Lanes, Mask, Table, Vector, each_group};
-use crate::models::cells::{self, Entries, get, set};
+use crate::models::cells::{self, Matrices, get, set};
 use crate::state::{Reader, Writer, ensure};
 
 /// Four lanes are one group under every instruction set, so a vector holds all the filters.
@@ -109,7 +109,7 @@ impl Filters {
     fn step<L: Lanes>(&mut self, lanes: L, news: &Measurement) {
         let (zero, slopes) = (lanes.zero(), news.slopes);
         let variance = self.covariances.multiply(lanes, slopes);
-        let (points, q) = (&self.points, self.covariances.product(lanes));
+        let (points, q) = (&self.points, self.covariances.product(lanes, self.covariances.dim()));
         let fitted = lanes.sum_products(
             slopes.len(),
             #[inline(always)]
@@ -206,7 +206,7 @@ impl Filters {
     }
 
     pub fn copy(&mut self, sources: &[usize; FILTERS]) {
-        Entries::of(&mut self.covariances, FILTERS).copy(sources);
+        Matrices::of(&mut self.covariances, FILTERS).copy(sources);
         self.points
             .iter_mut()
             .chain([&mut self.drifted])

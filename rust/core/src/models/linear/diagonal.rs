@@ -7,9 +7,10 @@ use std::array::from_fn;
 use std::hint::black_box;
 
 use super::offsets::within;
-use super::vectors::{FilterLanes, with_filters};
+use super::vectors::FilterLanes;
 use super::{Cell, FILTERS, NEGLIGIBLE, SAVED_LIMIT, tidied};
 use crate::error::Result;
+use crate::kernels::isa::with_widest;
 use crate::kernels::{Lanes, Mask, Vector};
 use crate::models::cells::{self, get, set};
 use crate::state::{Reader, Writer, ensure};
@@ -174,7 +175,7 @@ impl Diagonal {
 
     /// What these terms add to each filter's prediction.
     pub fn look(&self, terms: &[Term]) -> Sums {
-        with_filters!(|lanes| self.sum(lanes, terms))
+        with_widest!(|lanes| self.sum(lanes, terms))
     }
 
     /// As [`look`](Self::look).

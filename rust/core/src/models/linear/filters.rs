@@ -96,7 +96,7 @@ impl Filters {
     fn look<L: Lanes>(&mut self, lanes: L, w: &mut [Cell], z: &[f64]) -> [L::V; 2] {
         loop {
             let v = self.covariances.multiply(lanes, z);
-            let (cells, q) = (&w[..z.len()], self.covariances.product(lanes));
+            let (cells, q) = (&w[..z.len()], self.covariances.product(lanes, z.len()));
             let m = lanes.sum_products(
                 z.len(),
                 #[inline(always)]
@@ -116,7 +116,8 @@ impl Filters {
 
     #[inline(always)]
     fn advance<L: Lanes>(&mut self, lanes: L, w: &mut [Cell], [step, gain]: [L::V; 2]) {
-        for (cell, q) in w.iter_mut().zip(self.covariances.product(lanes)) {
+        let product = self.covariances.product(lanes, self.covariances.dim());
+        for (cell, q) in w.iter_mut().zip(product) {
             let moved = step.fma(lanes.load(q), get(lanes, cell));
             set(lanes, cell, moved);
         }
@@ -219,7 +220,7 @@ impl Filters {
         each_group!(Groups::new(FILTERS), |lanes| {
             let variance = self.covariances.multiply(lanes, shifts);
             for i in 0..shifts.len() {
-                let q = lanes.load(&self.covariances.product(lanes)[i]);
+                let q = lanes.load(&self.covariances.product(lanes, i + 1)[i]);
                 let entry = &mut self.covariances.entries(lanes)[size(i)];
                 lanes.store(entry, lanes.load(entry) + if i == 0 { q + q + variance } else { q });
             }

@@ -24,10 +24,11 @@ use self::objective::Outcome;
 use self::output::Output;
 use self::progress::MeanLoss;
 use self::target::Target;
-use self::vectors::{FilterLanes, with_filters};
+use self::vectors::FilterLanes;
 use super::wild::{FENCE, RowWeights};
 use crate::error::{Error, Result};
 use crate::kernels::buffer::{reserve, zeros};
+use crate::kernels::isa::with_widest;
 use crate::state::{Reader, Writer};
 
 const FILTERS: usize = 8;
@@ -210,7 +211,7 @@ impl Linear {
     }
 
     fn learn_taken(&mut self, x: &[f64], terms: &[Term], lesson: Lesson) -> bool {
-        with_filters!(|lanes| self.learn_with(lanes, x, terms, lesson))
+        with_widest!(|lanes| self.learn_with(lanes, x, terms, lesson))
     }
 
     #[inline(always)]

@@ -8,11 +8,12 @@ use super::diagonal::{Diagonal, Sums, Term};
 use super::filters::Filters;
 use super::objective::{Objective, Outcome};
 use super::offsets::{Autoregression, Tail, within};
-use super::vectors::{FilterLanes, with_filters};
+use super::vectors::FilterLanes;
 use super::{Cell, FILTERS, NEGLIGIBLE, SAVED_LIMIT, tidied};
 use crate::error::Result;
 use crate::kernels::bank::Bank;
 use crate::kernels::buffer::zeros;
+use crate::kernels::isa::with_widest;
 use crate::kernels::{Groups, Lanes, Vector, each_group};
 use crate::mixing::{History, Mixer};
 use crate::models::cells::{self, get, set};
@@ -185,7 +186,7 @@ impl Output {
 
     /// The mean, the quantile or the logit, in the target's unit.
     pub fn predict(&self, columns: &[Column], x: &[f64], terms: &[Term]) -> f64 {
-        with_filters!(|lanes| match &self.diagonal {
+        with_widest!(|lanes| match &self.diagonal {
             Some(diagonal) => self.serve(lanes, columns, x, Some(&diagonal.sum(lanes, terms))).1,
             None => self.serve(lanes, columns, x, None).1,
         })
@@ -194,7 +195,7 @@ impl Output {
     /// As [`predict`](Self::predict), for the row that is about to be learnt, which needs the same work.
     #[inline(never)]
     pub fn take(&mut self, columns: &[Column], x: &[f64], terms: &[Term]) {
-        with_filters!(|lanes| {
+        with_widest!(|lanes| {
             if let Some(diagonal) = &mut self.diagonal {
                 diagonal.take(lanes, terms);
             }
