@@ -15,8 +15,7 @@ import pytest
 
 import journal_fixtures
 import ufo_fast as uf
-from fixture_cases import MODELS
-from learners import each_kind, make_domain, make_gradients
+from learners import MODELS, each_kind, make_domain, make_gradients
 from processes import run_python
 from saved_fixtures import FIXTURES
 from ufo_fast.journal.members import Update
@@ -186,6 +185,13 @@ def test_rows_that_a_model_takes_in_any_order_wait_together(path):
             journal.predict(row, id=id)
         assert all(journal.label(id, 1) for id in (2, 0, 1))
         assert not journal._execute("SELECT * FROM claims").fetchall()
+
+
+def test_a_float32_id_that_may_have_merged_is_refused(path):
+    with uf.Journal(path, uf.Regressor(categorical=["id"])) as journal:
+        with pytest.raises(ValueError, match="merged two ids"):
+            journal.predict({"id": np.float32(2**24 + 1)}, id=1)
+        assert journal.pending == 0
 
 
 def test_a_frames_categories_stay_categories(path):

@@ -27,7 +27,10 @@ def dump_row(row: Any, model: Any) -> str:
     """One row for a model: `{"named": ...}`, a list of dense numbers, or those as `values` with
     their `columns`."""
     if not model._dim:
-        return dump({"named": dict(sorted(_named_cells(row).items()))})
+        cells = _named_cells(row)
+        if rounded := {name: it for name, it in cells.items() if type(it) is _tables.Rounded}:
+            require_learnable(rounded, model)  # JSON would lose that they cannot be ids.
+        return dump({"named": dict(sorted(cells.items()))})
     floats, names = _core.as_float_array(row, "row"), column_labels(row, model)
     if floats.ndim > 1 and (names is None or floats.shape[:-1] != (1,)):
         raise ValueError(f"row must be a single row, got shape {floats.shape}")
