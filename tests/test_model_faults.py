@@ -63,7 +63,7 @@ def test_on_still_data_a_classifier_is_weighted_logistic_regression(weight):
     X, weights = rng.normal(size=(30_000, 3)) + y[:, None], np.where(y, weight, 0.5)
     model = uf.Classifier(3)
     model.run(X, y, weights=weights)
-    batch = LogisticRegression(C=1e6).fit(X, y, weights)
+    batch = LogisticRegression().fit(X, y, 1e6 * weights)  # Too heavy for the penalty to count.
     np.testing.assert_allclose(model.coefficients, batch.coef_[0], atol=0.08)
     assert model.intercept == pytest.approx(batch.intercept_[0], abs=0.25)
 

@@ -1,12 +1,19 @@
 """Calling off work in another thread, which Ctrl-C does not reach."""
 
 from contextvars import ContextVar
-from threading import Event
 from typing import Any
 
 
-class Stop(Event):
+class Stop:
     """Once it is set, `check_stop` raises wherever it is the `current_stop`."""
+
+    _is_set = False
+
+    def set(self) -> None:
+        self._is_set = True
+
+    def is_set(self) -> bool:
+        return self._is_set
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Stop, ()  # Another process cannot see this one.
