@@ -102,7 +102,7 @@ def test_the_features_units_do_not_matter(name, units):
 def test_a_vast_domain_gives_the_same_optimum(name):
     losses = problem(name)
     expected = uf.best_in_hindsight(losses, DOMAINS["wide ball"]()).total_loss
-    for domain in (uf.Ball(4, radius=1e9), uf.Box(-20.0, 1e9, dim=4)):
+    for domain in (uf.Ball(4, radius=1e9), uf.Box(-20.0, 1e9, dim=4), uf.L1Ball(4, radius=1e9)):
         assert uf.best_in_hindsight(losses, domain).total_loss == pytest.approx(expected, rel=1e-10)
 
 
@@ -122,6 +122,15 @@ def test_repeated_columns_in_a_vast_box_give_the_same_optimum(name, seed):
     expected = uf.best_in_hindsight(losses, DOMAINS["wide ball"]()).total_loss
     best = uf.best_in_hindsight(losses, uf.Box(-1e6, 1e6, dim=4))
     assert best.total_loss == pytest.approx(expected, rel=1e-10)
+
+
+@pytest.mark.parametrize("radius", [0.5, 1e4])
+@pytest.mark.parametrize("name", ["Absolute", "Quantile", "Hinge"])
+def test_a_sparse_fit_in_an_l1_ball_needs_no_ellipsoids(name, radius, monkeypatch):
+    monkeypatch.delattr(first_order, "cut_ellipsoids")  # They would take minutes.
+    losses, ball = problem(name, 200, truth=np.pad(TRUTH, (0, 56))), uf.L1Ball(60, radius)
+    best, theirs = uf.best_in_hindsight(losses, ball), total(losses, conic.solve(losses, ball))
+    assert best.total_loss == pytest.approx(theirs, abs=1e-7) and best.gap < 1e-6
 
 
 def test_a_median_of_many_rows_is_exact():

@@ -1,5 +1,6 @@
 """What the solvers need to know of a domain."""
 
+import math
 from abc import ABC, abstractmethod
 from functools import cached_property
 
@@ -53,7 +54,7 @@ class WalledRegion(Region, ABC):
 
     @abstractmethod
     def slacks(self, x: Array) -> Array:
-        """One number for each wall, all positive inside. The barrier is their mean -ln."""
+        """Numbers that are all positive only inside. The barrier is the walls' mean -ln."""
 
     @abstractmethod
     def barrier_slope(self, x: Array) -> Array:
@@ -155,7 +156,9 @@ class SimplexRegion(WalledRegion):
         return np.delete(moves, x.argmax(), axis=1)
 
 
-class L1Region(Region):
+class L1Region(WalledRegion):
+    """Its walls are -t < u < t and sum(t) < 1, where u is x in the unit ball, at the best t."""
+
     def __init__(self, ball: L1Ball) -> None:
         self.center, self.radius = ball.center, ball.radius
         super().__init__(ball, np.abs(self.center) + self.radius)
@@ -164,6 +167,38 @@ class L1Region(Region):
         vertex, steepest = self.center.copy(), np.abs(slope).argmax()
         vertex[steepest] -= self.radius * np.sign(slope[steepest])
         return vertex
+
+    def near(self, x: Array, distance: float) -> WalledRegion:
+        if distance >= self.radius:
+            return self
+        centers = L1Ball(len(x), self.radius - distance, self.center)
+        return L1Region(L1Ball(len(x), distance, centers.project(x)))
+
+    def slacks(self, x: Array) -> Array:
+        return np.array([1 - np.abs((x - self.center) / self.radius).sum()])
+
+    def lifted(self, x: Array) -> tuple[Array, float, Array]:
+        """u, s = 1 - sum(t), and h = hypot(s, u). The best t is s + h."""
+        u, [slack] = (x - self.center) / self.radius, self.slacks(x)
+        s = slack / (len(x) + 1)
+        for _ in range(7):  # Newton's method, from above and within a factor of 2.
+            h = np.hypot(s, u)
+            excess = s * (len(x) + 1 + np.sum(s / (h + np.abs(u)))) - slack
+            s -= excess / (len(x) + 1 + np.sum(s / h))
+        return u, s, np.hypot(s, u)
+
+    def barrier_slope(self, x: Array) -> Array:
+        u, s, h = self.lifted(x)
+        return u / (s * (s + h)) / (2 * len(x) + 1) / self.radius
+
+    def barrier_root(self, x: Array, moves: Array) -> Array:
+        u, s, h = self.lifted(x)
+        outwards = u / h / (s * np.sqrt(len(x) + 1 + np.sum(s / h)))
+        root = np.vstack([outwards, np.diag(1 / np.sqrt(h * (s + h)))])
+        return root / math.sqrt(2 * len(x) + 1) / self.radius
+
+    def moves(self, x: Array) -> Array:
+        return np.eye(len(x))
 
 
 class PolytopeRegion(WalledRegion):
