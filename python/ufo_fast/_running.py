@@ -27,12 +27,12 @@ from ufo_fast.trace import Trace
 
 
 def require_learners_order(learner: object, labels: Labels) -> None:
-    """Columns keep the order of its domain's, and of the first losses that it played."""
+    """Columns keep the order of its domain or bounds, or else of the first losses it played."""
     known = getattr(getattr(learner, "domain", None), "_column_labels", None)
     require_order(labels, known, "a loss", "the domain")
     if isinstance(learner, _core.Learner):
         first = learner._labels_or(labels)
-        require_order(labels, first, "a loss", "those that the learner has played")
+        require_order(labels, first, "a loss", "the learner's")
 
 
 class Game:

@@ -49,9 +49,12 @@ class AutoErfi(Learner):
         given = {"lower": labels(lower), "upper": labels(upper), "start": labels(start)}
         for (source, known), (name, found) in combinations(given.items(), 2):
             require_order(found, known, name, source)
-        return super().__new__(
+        learner = super().__new__(
             cls, "AutoErfi", dim=dim, lower=lower, upper=upper, start=start, scale=scale
         )
+        for found in filter(None, given.values()):  # Its bounds stand for a domain.
+            learner._labels_or(found)
+        return learner
 
     if TYPE_CHECKING:
 
