@@ -4,7 +4,17 @@ import numpy as np
 import pytest
 
 import ufo_fast as uf
-from learners import SHAPES, each_kind, each_kind_and_shape, make_domain, make_gradients
+from learners import (
+    KINDS,
+    OTHER_SHAPES,
+    SHAPES,
+    each_kind,
+    each_kind_and_shape,
+    make_domain,
+    make_gradients,
+)
+
+ADAPTIVE = ["Tracker", "AutoErfi"]  # Their rules read `at`.
 
 
 def play_late(learner, losses, delay):
@@ -37,7 +47,7 @@ def test_the_certificate_without_a_domain_is_the_regret_on_a_ball(kind):
     assert learner.regret_bound(radius=2.0) == pytest.approx(regret, rel=1e-9)
 
 
-@each_kind()
+@each_kind(lambda kind: kind.name not in ADAPTIVE)
 def test_the_step_starts_from_the_current_action(kind):
     late, prompt = (kind.build(make_domain("ball", 3)) for _ in range(2))
     first = late.predict()
@@ -45,6 +55,44 @@ def test_the_step_starts_from_the_current_action(kind):
         late.update(gradient, at=first)
         prompt.update(gradient)
     assert late.predict().tobytes() == prompt.predict().tobytes()
+
+
+@pytest.mark.parametrize(
+    ("name", "shape"), [("AutoErfi", "ball"), *(("Tracker", s) for s in SHAPES + OTHER_SHAPES)]
+)
+def test_a_twin_reads_at_as_the_core_does(name, shape):
+    domain, losses = make_domain(shape, 3), uf.losses.Quadratic(make_gradients(60, 3))
+    ours, twin = KINDS[name].build(domain), KINDS[name].twin(domain)
+    assert play_late(ours, losses, 4) == pytest.approx(play_late(twin, losses, 4), rel=1e-9)
+    assert ours.predict() == pytest.approx(twin.predict(), abs=1e-9)
+
+
+def regression(loss, rounds, jumps):
+    """Losses, and their total along the path that made them."""
+    rng = np.random.default_rng(0)
+    path = np.repeat(rng.uniform(-0.4, 0.4, (jumps, 4)), rounds // jumps, axis=0)
+    X, noise = rng.normal(size=path.shape), rng.normal(0, 0.1, rounds)
+    return loss(X, (X * path).sum(1) + noise), loss(X, noise).values(np.zeros(4)).sum()
+
+
+@pytest.mark.parametrize("domain", [uf.Ball(4), uf.Box(-1, 1, dim=4), uf.L1Ball(4, 2)], ids=repr)
+@pytest.mark.parametrize("loss", [uf.losses.Squared, uf.losses.Absolute])
+@pytest.mark.parametrize(("delay", "jumps"), [(10, 1), (10, 8), (100, 1), (100, 8)])
+def test_tracker_does_not_chase_its_own_echo(domain, loss, delay, jumps):
+    losses, least = regression(loss, 20_000, jumps)
+    tracker, still = (
+        make(domain).run(losses, delay=delay).total_loss - least
+        for make in (uf.Tracker, uf.AutoUFO)
+    )
+    assert tracker < 3 * still
+
+
+@pytest.mark.parametrize("loss", [uf.losses.Squared, uf.losses.Absolute])
+@pytest.mark.parametrize("delay", [300, 1000, 5000])
+def test_autoerfi_does_not_raise_its_bet_on_gradients_that_only_repeat(loss, delay):
+    losses, _ = regression(loss, 10 * delay, 1)
+    actions = uf.AutoErfi(4).run(losses, delay=delay, record_actions=True).actions
+    assert np.abs(actions).max() < 3
 
 
 @pytest.mark.parametrize(

@@ -39,13 +39,25 @@ class Coordinate:
         cut = min(abs(g), self.lengths[0]).copy_sign(g)
         return replace(self, lengths=lengths, S=self.S - cut, V=self.V + cut * cut)
 
-    def bet(self, scale: float | None) -> float:
-        if not self.lengths:
-            return 0.0
+    def stake(self, scale: float | None) -> Decimal:
+        return 1 / max(Decimal(2), self.lengths[0]) if scale is None else Decimal(scale)
+
+    def spread(self) -> Decimal:
         h = self.lengths[0]
-        stake = 1 / max(Decimal(2), h) if scale is None else Decimal(scale)
-        z = self.S / (3 * (self.V + 2 * h * h + h * abs(self.S))).sqrt()
-        return float(stake * integral(z))
+        return (3 * (self.V + 2 * h * h + h * abs(self.S))).sqrt()
+
+    def bet(self, scale: float | None) -> float:
+        return float(self.stake(scale) * integral(self.S / self.spread())) if self.lengths else 0.0
+
+    def late(self, g: Decimal, then: Decimal, now: Decimal, scale: float | None) -> "Coordinate":
+        """V gains g times the sum of the gradients that moved the bet since, if they agree."""
+        if len(self.lengths) < 2:
+            return self
+        z = self.S / self.spread()
+        slope = self.stake(scale) + max(abs(then), abs(now)) * max(2 * abs(z), Decimal(1))
+        since = (then - now) / slope * self.spread()
+        cut = min(abs(g), self.lengths[0]).copy_sign(g)
+        return replace(self, V=self.V + max(cut * since, Decimal(0)))
 
 
 class AutoErfi(Learner):
@@ -78,14 +90,18 @@ class AutoErfi(Learner):
         """With `indices`, the gradient is 0 in all other coordinates."""
         if indices is not None:
             gradient = np.bincount(np.asarray(indices, int), np.asarray(gradient, float), self.dim)
+        self.played = self.predict()
+        if at is not None:
+            self.played[slice(None) if indices is None else np.asarray(indices, int)] = at
         super().update(gradient)
 
     def step(self, g: Array) -> Array:
         into_wall = np.where(g > 0, self.action <= self.lower, self.action >= self.upper)
-        coordinates = [
-            coordinate.after(Decimal(entry)) if entry else coordinate
-            for coordinate, entry in zip(self.coordinates, np.where(into_wall, 0, g), strict=True)
-        ]
+        coordinates = list(self.coordinates)
+        for i in np.flatnonzero(np.where(into_wall, 0, g)):
+            entry, start = Decimal(g[i]), self.start[i]
+            then, now = Decimal(self.played[i] - start), Decimal(self.action[i] - start)
+            coordinates[i] = coordinates[i].late(entry, then, now, self.scale).after(entry)
         bets = [coordinate.bet(self.scale) for coordinate in coordinates]
         action: Array = np.clip(self.start + bets, self.lower, self.upper)
         if not np.isfinite(action).all():

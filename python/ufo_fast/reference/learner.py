@@ -76,7 +76,7 @@ class Learner(ABC):
         return self.action.copy()
 
     def update(self, gradient: ArrayLike, *, at: ArrayLike | None = None) -> None:
-        """Learn from a gradient. A twin keeps no certificate, so `at` changes nothing."""
+        """Learn from a gradient. A twin keeps no certificate, and most rules ignore `at`."""
         g = vector(gradient, "gradient", self.dim)
         length = norm(g)
         if length == math.inf:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from ufo_fast.domains import Box, Simplex
 from ufo_fast.reference.auto import AutoUFO
-from ufo_fast.reference.learner import Learner, count, diameter, first_action, positive
+from ufo_fast.reference.learner import Learner, count, diameter, first_action, positive, vector
 from ufo_fast.reference.projections import Array, Domain, norm, project
 from ufo_fast.reference.reduction import reduced_gradient, tangent_part
 
@@ -59,10 +59,13 @@ class Record:
     gains: float = 0.0
     squares: float = 0.0
 
-    def weigh(self, gain: float) -> float:
+    def add(self, gain: float) -> None:
         self.gains += gain - self.gains / self.window
         self.squares += gain**2 + LEAST_SQUARE - self.squares / self.window
-        return max(self.gains + self.head_start * math.sqrt(self.squares), 0) / self.squares
+
+    def weight(self) -> float:
+        lead = self.gains + self.head_start * math.sqrt(self.squares)
+        return max(lead, 0) / max(self.squares, LEAST_SQUARE)
 
 
 @dataclass
@@ -96,16 +99,38 @@ class Tracker(Learner):
             for m in CROSSINGS
             for pull in (0.0, (CROSSINGS[0] / m) ** PULL)
         ]
+        self.lateness = self.latenesses = self.speeds = 0.0
+
+    def weights(self) -> list[float]:
+        still = STILL_PRIOR * self.record.weight() + LEAST_WEIGHT
+        return [still, *(expert.record.weight() for expert in self.descents)]
+
+    def update(self, gradient: ArrayLike, *, at: ArrayLike | None = None) -> None:
+        """With `at`, the experts are judged as they were when that action was played."""
+        self.played = self.action if at is None else vector(at, "at", self.dim)
+        super().update(gradient)
+
+    def discount_lateness(self, speeds: list[float], across: float) -> None:
+        """Each expert's lateness is to the action's as its step's gain is to the action's."""
+        self.latenesses += self.lateness - self.latenesses / WINDOW
+        self.speeds += float(np.average(speeds, weights=self.weights())) - self.speeds / WINDOW
+        steps = max(self.latenesses, 0) / (self.speeds + 1e-100)
+        records = [self.record, *(expert.record for expert in self.descents)]
+        for record, speed in zip(records, speeds, strict=True):
+            change = self.lateness - min(steps * speed, across)
+            record.gains += change
+            record.squares += change**2
 
     def step(self, g: Array) -> Array:
         still, arena, x = self.still, self.arena, self.point
+        excess = float(g @ (self.played - self.action))
         g = tangent_part(still.inner, g * still.unit)
         if arena is not still.inner:
             g = reduced_gradient(still.inner, g, x, self.action)
         if not g.any():
             return self.action
         direction = g / np.abs(g).max()
-        share, rise = still.scale.admit(norm(g))
+        share, rise = still.scale.admit(length := norm(g))
         g = direction / norm(direction) * share
         y = project(arena, still.ladder.point)
         still.ladder.step(reduced_gradient(arena, g, still.ladder.point, y), rise)
@@ -117,14 +142,20 @@ class Tracker(Learner):
         usual = g if self.has_rare_events else g / self.mean_square.admit(share**2, rise)
         # Gains are in diameters, except that a simplex has no unit.
         unit = 1.0 if isinstance(arena, Simplex) else diameter(arena)
-        weights = [STILL_PRIOR * self.record.weigh(usual @ (x - y) / unit) + LEAST_WEIGHT]
+        moved, size = project(arena, still.ladder.point), diameter(still.inner) / unit
+        if self.lateness:
+            speeds = [size / expert.crossing * (usual @ usual) for expert in self.descents]
+            speed = max(usual @ (y - moved) / unit, 0)
+            self.discount_lateness([speed, *speeds], size * norm(usual))
+        self.lateness = min(max(excess / length / unit, -2), 2) * norm(usual)
+        self.record.add(usual @ (x - y) / unit)
         for expert in self.descents:
             y = expert.point
-            weights.append(expert.record.weigh(usual @ (x - y) / unit))
+            expert.record.add(usual @ (x - y) / unit)
             step = diameter(still.inner) / expert.crossing * usual
             expert.point = project(arena, y - step + expert.pull * (x - y))
-        points = [project(arena, still.ladder.point), *(each.point for each in self.descents)]
-        self.point = np.average(points, axis=0, weights=weights)
+        points = [moved, *(each.point for each in self.descents)]
+        self.point = np.average(points, axis=0, weights=self.weights())
         return still.place(self.point)
 
 

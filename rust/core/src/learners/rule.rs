@@ -36,7 +36,10 @@ pub trait Rule: Debug + Send + Sync + DynClone + 'static {
         Ok(None)
     }
 
-    /// For that bound: the last gradient was taken at another point, and cost `excess` more there.
+    /// For that bound: the last round cost `excess` more than it would have at the rule's point.
+    fn add_cost(&mut self, _excess: f64) {}
+
+    /// The last gradient was taken at an earlier point, and cost `excess` more there.
     fn add_lateness(&mut self, _excess: f64) {}
 
     /// An ensemble's experts, with points and rates in the units that [`step`](Self::step) sees.

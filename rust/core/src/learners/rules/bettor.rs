@@ -86,12 +86,34 @@ impl Bettor {
         gradient * self.sum < 0.0
     }
 
+    #[inline(always)]
+    fn meets_wall(&self, gradient: f64, action: f64) -> bool {
+        ((action <= self.lower) & (gradient > 0.0)) | ((action >= self.upper) & (gradient < 0.0))
+    }
+
+    /// A late gradient that agrees with those learnt while it waited is no new evidence. So V gains
+    /// its product with their sum, which is read from how far the bet has moved since `at`.
+    #[inline(never)]
+    pub fn discount_late(&mut self, gradient: f64, action: f64, at: f64, stake: Stake) {
+        if self.bound == 0.0 || self.meets_wall(gradient, action) {
+            return;
+        }
+        let evidence = self.evidence();
+        let Bet { z, stake, .. } = stake.bets(One, evidence);
+        let larger = (action - self.start).abs().max((at - self.start).abs());
+        // About the slope in z of the larger bet, so z has moved by at most 2.
+        let slope = stake + larger * (2.0 * z.abs()).max(1.0);
+        let agreement = between(gradient / self.bound, -1.0, 1.0) * ((at - action) / slope);
+        if agreement > 0.0 {
+            self.squares += agreement.min(2.0) * evidence[1].sqrt();
+        }
+    }
+
     /// Take in a nonzero gradient at `action`, and say if it counted. One into a wall does not.
     #[inline(always)]
     pub fn learn(&mut self, gradient: f64, action: f64) -> bool {
         self.gradient_sum += gradient;
-        let falls_out = (action <= self.lower) & (gradient > 0.0);
-        if falls_out | ((action >= self.upper) & (gradient < 0.0)) {
+        if self.meets_wall(gradient, action) {
             return false;
         }
         // Rare words often set records, so a branch for that would often be mispredicted.
@@ -123,7 +145,7 @@ impl Bettor {
 
     pub fn restore(&mut self, input: &mut Reader) -> Result<()> {
         self.sum = input.number(-1e20..=1e20)?;
-        self.squares = input.number(0.0..=1e20)?;
+        self.squares = input.number(0.0..=1e40)?;
         input.numbers([&mut self.bound, &mut self.longest], 0.0..=1e300)?;
         self.gradient_sum = input.number(-1e308..=1e308)?;
         let first_is_alone = self.bound > 0.0 || self.sum.abs() <= 1.0;

@@ -57,7 +57,12 @@ impl Bettors {
                     continue;
                 }
                 let bettor = &mut bettors[i];
-                paid += gradient * (entries.at.map_or(action[i], |at| at[k]) - bettor.start);
+                let mut played = action[i];
+                if let Some(at) = entries.at {
+                    bettor.discount_late(gradient, played, at[k], self.stake);
+                    played = at[k];
+                }
+                paid += gradient * (played - bettor.start);
                 if bettor.learn(gradient, action[i]) {
                     [columns[0][count], columns[1][count], columns[2][count]] = bettor.evidence();
                     (moved[count], count) = (i, count + 1);

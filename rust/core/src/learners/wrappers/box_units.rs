@@ -61,6 +61,10 @@ impl<R: Rule + Clone> Rule for BoxUnits<R> {
         Ok(())
     }
 
+    fn add_lateness(&mut self, excess: f64) {
+        self.rule.add_lateness(excess);
+    }
+
     fn save(&self, out: &mut Writer) -> Result<()> {
         out.numbers(&self.point)?;
         self.rule.save(out)

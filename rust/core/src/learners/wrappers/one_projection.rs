@@ -93,7 +93,7 @@ impl<R: Rule + Clone> Rule for OneProjection<R> {
         }
         std::mem::swap(&mut self.proposal, &mut self.next);
         if along < 0.0 && !is_outside {
-            self.add_lateness(-along); // The action cost this much more than the proposal.
+            self.rule.add_cost(-along / unit); // The action cost that much more than the proposal.
         }
         Ok(())
     }

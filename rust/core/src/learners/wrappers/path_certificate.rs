@@ -124,8 +124,13 @@ impl<R: Rule + Clone> Rule for PathCertificate<R> {
         Ok(())
     }
 
-    fn add_lateness(&mut self, excess: f64) {
+    fn add_cost(&mut self, excess: f64) {
         self.lateness += excess;
+    }
+
+    fn add_lateness(&mut self, excess: f64) {
+        self.add_cost(excess);
+        self.rule.add_lateness(excess);
     }
 
     fn dynamic_regret_bound(&self, path_length: f64) -> Result<Option<f64>> {

@@ -19,6 +19,8 @@ pub struct ScaleFree<R> {
     domain: Domain,
     scale: GradientScale,
     gradient: Vec<f64>,
+    /// The last gradient's length, as it came and as the rule saw it.
+    lengths: (f64, f64),
     rule: R,
 }
 
@@ -26,7 +28,7 @@ impl<R> ScaleFree<R> {
     /// Wrap a rule that plays in this domain's frame.
     pub fn new(domain: &Domain, rule: R) -> Result<Self> {
         let (scale, gradient) = (GradientScale::default(), zeros(domain.dim())?);
-        Ok(Self { domain: domain.clone(), scale, gradient, rule })
+        Ok(Self { domain: domain.clone(), scale, gradient, lengths: (0.0, 0.0), rule })
     }
 
     /// Bring the gradient from one length to another.
@@ -52,6 +54,7 @@ impl<R: Rule + Clone> Rule for ScaleFree<R> {
         let length = norm(&self.gradient);
         if length == 0.0 {
             next.copy_from_slice(round.point);
+            self.lengths = (0.0, 0.0);
             return Ok(());
         }
         let mut scale = self.scale;
@@ -59,8 +62,16 @@ impl<R: Rule + Clone> Rule for ScaleFree<R> {
         self.rescale(length, share);
         let (gradient, squared) = (&self.gradient[..], share * share);
         self.rule.step(&Round { gradient, length: share, squared, rise, ..*round }, next)?;
-        self.scale = scale;
+        (self.scale, self.lengths) = (scale, (length, share));
         Ok(())
+    }
+
+    fn add_lateness(&mut self, excess: f64) {
+        let (length, share) = self.lengths;
+        if length > 0.0 {
+            // No two points are further apart, but `excess` may come from a part that was dropped.
+            self.rule.add_lateness((excess / length).clamp(-2.0, 2.0) * share);
+        }
     }
 
     fn save(&self, out: &mut Writer) -> Result<()> {

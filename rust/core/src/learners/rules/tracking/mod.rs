@@ -2,8 +2,10 @@
 //!
 //! The weights are ML-Poly's, on sums that fade. Gradients are at most 1 long.
 
+mod echo;
 mod mean_square;
 
+use echo::Echo;
 use mean_square::MeanSquare;
 
 use crate::domains::Shape;
@@ -67,6 +69,9 @@ pub struct Tracking<R> {
     mean_square: MeanSquare,
     /// Events too rare for that mean to remember have proved real, so G sizes the steps.
     has_rare_events: bool,
+    /// What the last gradient was multiplied by, to be of the usual size.
+    per_rms: f64,
+    echo: Echo,
     points: Table,
     /// For each lane: its step, its pull, the share of its score that a round keeps, and that score.
     steps: PerLane,
@@ -98,6 +103,8 @@ impl<R> Tracking<R> {
             shape: shape.clone(),
             mean_square: MeanSquare::default(),
             has_rare_events: false,
+            per_rms: 1.0,
+            echo: Echo::default(),
             points: starting_points(shape, start, LANES)?,
             steps,
             pulls,
@@ -116,6 +123,36 @@ impl<R> Tracking<R> {
         STILL_PRIOR * self.still_score.weight(One, STILL_HEAD_START) + LEAST_WEIGHT
     }
 
+    fn step_weight(&self, lane: usize) -> f64 {
+        Score { gains: self.gains[lane], squares: self.squares[lane] }.weight(One, HEAD_START)
+    }
+
+    /// Take from each expert what it gained only by moving while the last gradient waited.
+    #[cold]
+    fn discount_lateness(&mut self, round: &Round) {
+        let (per_rms, along) = (self.per_rms, |point| dot(point, round.gradient));
+        let still_speed = (along(&self.still_point) - along(&self.spare)).max(0.0) * per_rms;
+        let squared = round.squared * per_rms * per_rms;
+        let mut total = self.still_weight();
+        let mut speed = total * still_speed;
+        for lane in 0..LANES {
+            let weight = self.step_weight(lane);
+            total += weight;
+            speed += weight * self.steps[lane] * squared;
+        }
+        let (lateness, steps) = self.echo.admit(speed / total);
+        let across = self.shape.diameter() * round.length * per_rms;
+        let correct = |gains: &mut f64, squares: &mut f64, speed: f64| {
+            let change = lateness - (steps * speed).min(across);
+            *gains += change;
+            *squares += change * change;
+        };
+        correct(&mut self.still_score.gains, &mut self.still_score.squares, still_speed);
+        for lane in 0..LANES {
+            correct(&mut self.gains[lane], &mut self.squares[lane], self.steps[lane] * squared);
+        }
+    }
+
     /// Join the still rule, which has just started again.
     #[cold]
     fn start_again(&mut self, next: &mut [f64]) {
@@ -125,6 +162,7 @@ impl<R> Tracking<R> {
         }
         [self.gains, self.squares] = [PerLane::filled(0.0); 2];
         (self.still_score, self.has_rare_events) = (Score::default(), true);
+        (self.echo, self.per_rms) = (Echo::default(), 0.0);
         next.copy_from_slice(&self.still_point);
     }
 
@@ -168,6 +206,10 @@ impl<R: Rule + Clone> Rule for Tracking<R> {
         } else {
             1.0 / self.mean_square.admit(round.squared, round.rise)
         };
+        self.per_rms = per_rms;
+        if self.echo.lateness != 0.0 {
+            self.discount_lateness(round);
+        }
         combine(&mut self.still_point, round.point, |y, x| x - y);
         let gain = dot(&self.still_point, round.gradient) * per_rms;
         std::mem::swap(&mut self.still_point, &mut self.spare);
@@ -183,9 +225,14 @@ impl<R: Rule + Clone> Rule for Tracking<R> {
         Ok(())
     }
 
+    fn add_lateness(&mut self, excess: f64) {
+        self.echo.lateness = excess * self.per_rms;
+    }
+
     fn save(&self, out: &mut Writer) -> Result<()> {
         out.put(&self.has_rare_events)?;
         self.mean_square.save(out)?;
+        self.echo.save(out)?;
         out.table(&self.points)?;
         out.numbers(&self.gains[..LANES])?;
         out.numbers(&self.squares[..LANES])?;
@@ -197,6 +244,7 @@ impl<R: Rule + Clone> Rule for Tracking<R> {
     fn restore(&mut self, input: &mut Reader) -> Result<()> {
         self.has_rare_events = input.take()?;
         self.mean_square.restore(input)?;
+        self.echo.restore(input)?;
         restore_points(input, &self.shape, &mut self.points)?;
         input.numbers(&mut self.gains[..LANES], -1e12..=1e12)?;
         input.numbers(&mut self.squares[..LANES], 0.0..=1e12)?;
@@ -209,9 +257,8 @@ impl<R: Rule + Clone> Rule for Tracking<R> {
     fn each_family(&self, visit: &mut dyn FnMut(Family)) {
         let mut rates = 0;
         self.still.each_family(&mut |family| rates = family.experts);
-        let score = |lane: usize| Score { gains: self.gains[lane], squares: self.squares[lane] };
-        let [plain, drawn]: [f64; 2] = [0..SIZES, SIZES..LANES]
-            .map(|lanes| lanes.map(|lane: usize| score(lane).weight(One, HEAD_START)).sum());
+        let [plain, drawn]: [f64; 2] =
+            [0..SIZES, SIZES..LANES].map(|lanes| lanes.map(|lane| self.step_weight(lane)).sum());
         let still = self.still_weight();
         for (name, experts, weight) in
             [("still", rates, still), ("plain", SIZES, plain), ("drawn", SIZES, drawn)]
