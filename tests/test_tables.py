@@ -66,6 +66,7 @@ def chunked(records):
 FORMS = {
     "objects": lambda records: pd.DataFrame(records, dtype=object),
     "plain": lambda records: pd.DataFrame(records).assign(agent=nullable(records).agent),
+    "sparse-columns": lambda records: FORMS["plain"](records).astype({"area": "Sparse[float]"}),
     "nullable": nullable,
     "categorical": lambda records: nullable(records).astype(
         {"town": "category", "agent": "category"}
@@ -367,6 +368,7 @@ def test_a_bad_cell_is_named_and_changes_nothing(column, value, shown):
         ([{"a": "-"}, {"a": "n/a"}, {"a": "3"}], range(3), '"a".*categorical='),
         (pd.DataFrame({"a": pd.to_datetime([DAY])}), [1], "row 0: column 'a'.*Timestamp"),
         (pl.DataFrame({"a": [DAY]}), [1], "row 0: column 'a'.*2024"),
+        (pl.LazyFrame({"a": [1]}), [1], "collect"),
         (pa.table({"a": [[1]]}), [1], "row 0: column 'a'.*list"),
         (pd.DataFrame([[1, 2]], columns=["a", "a"]), [1], "'a' must not come twice"),
         ([{1: 1, "1": 2}], [1], '"1" must not come twice'),

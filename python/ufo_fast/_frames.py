@@ -28,6 +28,8 @@ def column_names(value: Any) -> list[Any] | None:
     # Ask the class, because a pandas object also shows each of its labels as an attribute.
     for attribute in ("column_names", "columns"):
         if hasattr(type(value), attribute):
+            if _is_from("polars", value, "LazyFrame"):
+                raise TypeError("a LazyFrame holds no rows yet; call its collect()")
             return list(getattr(value, attribute))
     return None
 
@@ -117,9 +119,10 @@ def narrow_floats(value: Any) -> NDArray[Any] | None:
     if isinstance(value, np.ndarray):
         return value if value.dtype in (np.float32, np.float16) else None
     if is_pandas(value, "Series") or is_pandas(value, "Index"):
-        if value.dtype.kind != "f" or value.dtype.itemsize > 4:
+        dtype = value.dtype.subtype if is_pandas(value.dtype, "SparseDtype") else value.dtype
+        if dtype.kind != "f" or dtype.itemsize > 4:
             return None
-        return np.asarray(value.to_numpy(f"f{value.dtype.itemsize}", na_value=np.nan))
+        return np.asarray(value.to_numpy(f"f{dtype.itemsize}", na_value=np.nan))
     column = as_column(value)
     if column is None or (name := str(column.dtype)) not in ("Float32", "Float16"):
         return None
