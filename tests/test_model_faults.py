@@ -154,5 +154,35 @@ def test_a_well_determined_slope_extrapolates():
     np.testing.assert_allclose(classifier.predict_proba([[5, 2], [2, 5]]), [1, 0], atol=1e-6)
 
 
+def test_a_small_difference_of_large_columns_is_learnt():
+    rng = np.random.default_rng(0)
+    start, duration = 1.7e9 + 600 * np.arange(6000), rng.exponential(60, 6000)
+    y = 0.2 * duration + rng.normal(size=6000)
+    errors = uf.Regressor(2).run(np.c_[start, start + duration], y) - y
+    assert np.mean(later(errors) ** 2) < 1.1
+
+
+def test_as_many_rows_as_coefficients_throw_no_prediction_far():
+    rng = np.random.default_rng(0)
+    for X in rng.normal(size=(1000, 10, 3)):
+        assert np.abs(uf.Regressor(3).run(X, X[:, 0] + rng.normal(size=10))).max() < 25
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_heavy_tailed_parts_and_their_total_extrapolate_together(seed):
+    rng = np.random.default_rng(seed)
+    parts = rng.lognormal(0, 2, (4000, 2))
+    y = parts @ [30, 20] + rng.normal(size=4000) + 1000 * (np.arange(4000) > 500)
+    errors = uf.Regressor(3).run(np.c_[parts, parts.sum(axis=1)], y) - y
+    assert np.mean(errors[700:] ** 2) < 2
+
+
+@pytest.mark.parametrize("delay", [1000, 5000])
+def test_a_rare_class_keeps_its_rate_when_labels_are_late(delay):
+    rng, X = noise_columns(60_000)
+    y = rng.logistic(size=len(X)) < X[:, 0] - 5
+    assert later(uf.Classifier(5).run(X, y, delay=delay)).mean() == pytest.approx(y.mean(), rel=0.1)
+
+
 def test_a_small_regressor_is_small():
     assert sys.getsizeof(uf.Regressor(2)) <= 4000

@@ -156,6 +156,67 @@ def test_a_gap_is_typical_unless_it_predicts_and_a_word_counts_when_present():
     assert model.predict(rows[1]) == pytest.approx(500, abs=4)
 
 
+def test_a_gap_that_means_none_is_learnt_exactly():
+    rng = np.random.default_rng(0)
+    garage = np.where(rng.random(6000) < 0.2, np.nan, rng.normal(30, 10, 6000))
+    y = 20 * np.nan_to_num(garage) + rng.normal(size=6000)
+    errors = uf.Regressor().run(pd.DataFrame({"garage": garage}), y) - y
+    assert np.mean(errors[3000:] ** 2) < 1.2
+
+
+def test_a_gap_in_a_rising_column_is_a_recent_value():
+    model, t = uf.Regressor(), np.arange(5000.0)
+    model.run(pd.DataFrame({"t": t}), t)
+    assert model.predict({}) == pytest.approx(5000, abs=100)
+
+
+RARE_EVENTS = {
+    "level": lambda flag, days: np.where(flag, "sale", days),
+    "seldom-text": lambda flag, _: np.where(flag, "sale", None),
+    "word": lambda flag, _: np.where(flag, 1, np.nan),
+    "gap": lambda flag, days: np.where(flag, None, days),
+}
+
+
+def rare_events(form, effects, every=200):
+    """A frame, its targets, and which rows have the event."""
+    rng, rows = np.random.default_rng(0), every * len(effects)
+    flag, x = np.arange(rows) % every == every - 1, rng.normal(size=rows)
+    y = x + rng.normal(size=rows) + flag * np.repeat(effects, every)
+    event = RARE_EVENTS[form](flag, rng.choice(list("MTWFS"), rows))
+    return pd.DataFrame({"x": x, "event": event}), y, flag
+
+
+@pytest.mark.parametrize("form", RARE_EVENTS)
+@pytest.mark.parametrize(("quantile", "effect"), [(None, 1e5), (None, -30), (0.9, 1e5), (0.5, 30)])
+def test_a_rare_event_by_name_is_known_once_seen_twice(form, quantile, effect):
+    frame, y, flag = rare_events(form, [effect] * 12)
+    model = uf.Regressor(quantile=quantile)
+    errors = model.run(frame, y) - y
+    assert np.abs(errors[flag][2:]).max() < 6
+    assert np.abs(errors[~flag][100:]).max() < 6
+    assert quantile or model.mean_loss == pytest.approx(np.mean(errors**2))
+    parts = model.explain(frame.iloc[-1])
+    assert parts["event"] == pytest.approx(effect, abs=4)
+    assert sum(parts.values()) == pytest.approx(model.predict(frame.iloc[-1]))
+    largest = max((row["coefficient"] for row in model.summary()), key=abs)
+    assert largest == pytest.approx(effect, abs=4)
+
+
+@pytest.mark.parametrize("form", RARE_EVENTS)
+def test_an_event_that_was_chance_is_undone_alike_in_a_run_a_loop_and_the_twin(form):
+    frame, y, flag = rare_events(form, [1000, 1000, 0, 0, 0], every=50)
+    model, looped, twin = uf.Regressor(), uf.Regressor(), twins.Regressor()
+    predictions = model.run(frame, y)
+    assert np.abs(predictions - y)[flag][3:].max() < 6
+    for row, target, expected in zip(frame.itertuples(), y, predictions, strict=True):
+        assert twin.predict(plain_row(row)) == pytest.approx(expected, abs=1e-5)
+        twin.update(plain_row(row), target)
+        looped.update(row, target)
+        looped = pickle.loads(pickle.dumps(looped))
+    assert looped.to_bytes() == model.to_bytes()
+
+
 def test_an_absent_entry_of_a_sparse_matrix_is_zero():
     rng = np.random.default_rng(0)
     X = rng.normal(5, 1, (6000, 3)) * (rng.random((6000, 3)) < [0.95, 0.2, 0.05])

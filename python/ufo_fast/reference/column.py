@@ -23,7 +23,7 @@ class Column:
     """Values are measured from their recent mean, in a unit that follows their recent range."""
 
     def __init__(self, value: float, fence: float = FENCE) -> None:
-        self.origin = self.last = value
+        self.origin = self.last = self.filler = value
         self.unit = self.prior_range = 0.0  # 0 until the column varies
         self.seen, self.block = [value, value], [value]
         self.fence = fence
@@ -79,13 +79,15 @@ class Column:
         old, self.prior_range, self.fence = self.prior_range, width(self.seen), FENCE
         return min((self.prior_range / self.unit) ** 2 - (old / self.unit) ** 2, 1 / ROUNDING)
 
-    def end_block(self) -> tuple[float, float]:
+    def end_block(self, is_first: bool) -> tuple[float, float]:
         """Follow the block. Returns the new origin and the new unit, both as they were measured."""
         if not self.unit:
             return 0.0, 1.0
         self.fence = max(self.fence * (1 - BLOCK_ROWS / MEMORY_ROWS), FENCE)
         mean, unit = sum(self.block) / len(self.block), self.unit
         shift, self.origin = self.standard(mean), mean
+        slack = 0.0 if is_first else width(self.block) / BLOCK_ROWS**0.5
+        self.filler = min(max(self.filler, mean - slack), mean + slack)
         if dwarfs(unit, self.block, STALE):
             self.unit = width(self.block)
         return shift, self.unit / unit

@@ -8,7 +8,7 @@ from ufo_fast.reference.column import REACH, ROUNDING
 from ufo_fast.reference.diagonal import Diagonal
 from ufo_fast.reference.mixing import History, Mixer
 from ufo_fast.reference.projections import Array
-from ufo_fast.reference.records import BLOCK_ROWS, ERROR_ROWS, MEMORY_ROWS
+from ufo_fast.reference.records import BLOCK_ROWS, ERROR_ROWS, FENCE, MEMORY_ROWS
 
 FILTERS = 8
 # Each filter's prior on a coefficient, its drift, and its intercept's drift.
@@ -27,6 +27,7 @@ FOR_LABELS = np.array(
     ]
 )
 WIDEST = 1e8
+MOST_DOUBT = 100.0
 DAMPING = 0.08
 TERM_DAMPING = 3.0
 TIE = 1e-12
@@ -48,6 +49,7 @@ class Output:
     """The filters of a mean. Arrays have one filter in each place of their last axis."""
 
     beliefs, intercept_prior, multiple_prior, loss_power = FOR_NUMBERS, 1e4, 100.0, 2
+    horizon_power = 0.5
 
     def __init__(self, features: int) -> None:
         self.line = np.zeros((W + 1 + features, FILTERS))
@@ -73,7 +75,8 @@ class Output:
 
     def own(self, z: Array, line: Array) -> Array:
         """Each filter's prediction without its offset. Only a sure slope extrapolates."""
-        variances = np.maximum(np.diagonal(self.covariances).T * self.noise, 1e-100)
+        doubts = np.minimum(np.diagonal(self.covariances).T, MOST_DOUBT)
+        variances = np.maximum(doubts * self.noise, 1e-100)
         reach = REACH + (self.line[W:] ** 2 / variances / 4) ** 2
         followed = np.where(np.abs(z) * ROUNDING < 1, z, 0)[:, None].clip(-reach, reach)
         return self.serve((line[W:] * followed).sum(axis=0) + self.diagonal.look()[0])
@@ -122,7 +125,8 @@ class Output:
         q = np.tensordot(z, self.covariances, 1)
         m, v = self.diagonal.look(with_new=True) + np.array([z @ self.line[W:], z @ q])
         self.move(q, *(update := self.step(m, v, y, weight, rows)))
-        time, diagonal = weight / math.sqrt(1 + self.history.horizon), np.arange(len(z))
+        time = weight / (1 + self.history.horizon) ** self.horizon_power
+        diagonal = np.arange(len(z))
         drifts = np.vstack([self.beliefs[2], np.outer(shares, self.beliefs[1])])
         self.covariances[diagonal, diagonal] += time * drifts
         self.diagonal.learn(*update, self.noise, time)
@@ -146,7 +150,7 @@ class Output:
         self.covariances[j, j] = WIDEST if blamed else self.beliefs[0]
 
     def rescale_column(self, j: int, growth: float) -> None:
-        factors = np.minimum(growth, np.sqrt(WIDEST / self.covariances[j, j]).clip(1))
+        factors = np.minimum(growth, np.sqrt(WIDEST / self.covariances[j, j]).clip(FENCE**2))
         self.covariances[j] *= factors
         self.covariances[:, j] *= factors
         for line in self.lines():
@@ -165,6 +169,12 @@ class Output:
         self.diagonal.rescale(factor)
         self.mixer.rescale(factor**self.loss_power)
 
+    def widen(self) -> None:
+        """Double the nimblest filter's variances, until its prior is the widest."""
+        if 2 * self.priors[-1] <= WIDEST:
+            self.priors[-1] *= 2
+            self.covariances[..., -1] *= 2
+
     def end_block(self, shifts: Array) -> None:
         """Let beaten filters copy nimbler ones, and follow the columns' origins."""
         sources = self.mixer.end_block(self.history.horizon)
@@ -172,6 +182,7 @@ class Output:
         means = self.spread, self.multiple, self.precision, self.mean_residual
         for each in *self.lines(), self.covariances, *means, *self.diagonal.arrays():
             each[:] = each[..., sources]
+        self.widen()
         for line in self.lines():
             line[W] += shifts @ line[W + 1 :]
         self.covariances[0] += np.tensordot(shifts, self.covariances[1:], 1)
@@ -233,6 +244,7 @@ class Logistic(Output):
     """Moment matching, with P(y = 1) = sigmoid(m / sqrt(1 + pi v / 8))."""
 
     beliefs, intercept_prior, multiple_prior = FOR_LABELS, 10.0, 5.0
+    horizon_power = 1.0
 
     def __init__(self, features: int) -> None:
         super().__init__(features)
@@ -240,6 +252,9 @@ class Logistic(Output):
 
     def follow_noise(self, errors: Array, share: float) -> None:
         """A logit has its own unit."""
+
+    def widen(self) -> None:
+        """A label is never exact enough to need it."""
 
     def serve(self, m: Array) -> Array:
         spread: Array = self.spread + TERM_DAMPING * self.diagonal.look()[1]

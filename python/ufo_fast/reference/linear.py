@@ -165,7 +165,8 @@ class LinearModel(ABC):
         return np.asarray(np.logical_and(varies, moved) / max(varies.sum(), 1))
 
     def _end_block(self) -> None:
-        shifts, factors = np.reshape([column.end_block() for column in self.columns], (-1, 2)).T
+        ends = [column.end_block(self.blocks == 1) for column in self.columns]
+        shifts, factors = np.reshape(ends, (-1, 2)).T
         for output in self.outputs:
             output.end_block(shifts)
             for j in np.flatnonzero(factors < 1):

@@ -5,7 +5,8 @@ Left out are the checks of input, sparse matrices, and making room past `max_fea
 
 import copy
 import math
-from collections.abc import Collection, Mapping
+from collections import Counter
+from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,12 +17,14 @@ from ufo_fast.reference import linear
 from ufo_fast.reference.diagonal import Diagonal, Term
 from ufo_fast.reference.filters import Logistic, Output, W, sigmoid
 from ufo_fast.reference.projections import Array
+from ufo_fast.reference.records import FENCE
 
 MOST_REGULAR = 128
 REVIEW_ROWS = 64
 MISSED_ROWS = 16
 MOMENT_ROWS = 4096
 FARTHEST = 8.0
+TRIAL_ROWS = 3
 
 Row = Mapping[str, Any]
 
@@ -53,6 +56,15 @@ class Source:
         return varies and self.rows > chances * 3 // 4
 
 
+@dataclass
+class Leap:
+    """A term's offset, the error that would change it, and its rows when that last happened."""
+
+    offset: float = 0.0
+    surprise: float = 0.0
+    since: int = 0
+
+
 class TableModel:
     """Turns each row into a dense part and terms, for a dense twin whose outputs have diagonals."""
 
@@ -62,6 +74,8 @@ class TableModel:
         self.engine, self.categorical, self.by = engine, {*categorical, by}, by
         self.sources: dict[str, Source] = {}
         self.regular: list[str] = []
+        self.leaps: dict[Hashable, Leap] = {}
+        self.level_rows: Counter[Hashable] = Counter()
         self.rounds = 0
         self._keep_columns([])
 
@@ -85,7 +99,7 @@ class TableModel:
                 terms.append((name, "presences", 1))
         self.engine.terms[:] = terms
         columns = self.engine.columns
-        typical = [it.origin if self.engine.blocks else np.mean(it.block) for it in columns]
+        typical = [it.filler if self.engine.blocks else np.mean(it.block) for it in columns]
         return np.array(
             [known.get(name, typical[j]) for j, name in enumerate(self._dense())], float
         )
@@ -108,6 +122,7 @@ class TableModel:
             if self.sources[name].is_numeric:
                 self.engine.add_column(self.sources[name].mean)
         for name in rare + promoted:
+            self.leaps.pop(name, None)
             for output in self.engine.outputs:
                 output.diagonal.weights.pop(name, None)
                 output.diagonal.weights.pop((name,), None)
@@ -141,13 +156,48 @@ class TableModel:
                 self.sources[name].take(value)
         if self.rounds == 1:
             self.engine._start_at(x, y)
-        self.engine._learn(x, y, weight, delay)
+        if not self.engine.has_labels:
+            self._try_terms(x, y)
+        self.engine._learn(x, y - self._offset(), weight, delay)
+
+    def _offset(self) -> float:
+        return sum(self.leaps.get(feature, Leap()).offset for feature, _, _ in self.engine.terms)
+
+    def _rows(self, feature: Any, group: Hashable) -> int | None:
+        """Count this row, and return all that have had the term. A slope has no count."""
+        if isinstance(feature, str):
+            source = self.sources[feature]
+            return self.rounds - source.first - source.rows if group == "gaps" else source.rows
+        if self.sources[feature[0]].is_numeric:
+            return None
+        self.level_rows[feature] += 1
+        return self.level_rows[feature]
+
+    def _try_terms(self, x: Array, y: float) -> None:
+        """The rarest term on trial that has met this surprise before takes it as an offset."""
+        engine, middle = self.engine, len(self.engine.outputs) // 2
+        own = engine.target.in_user_units(engine.outputs[middle].predict(engine._standard(x)))
+        error = y - self._offset() - own
+        usual = math.sqrt(engine.outputs[middle].noise) * engine.target.unit
+        is_surprise = engine.row_weights.rows >= linear.YOUNG_ROWS and abs(error) > FENCE * usual
+        foreseen = {}
+        for feature, group, _ in engine.terms:
+            rows, leap = self._rows(feature, group), self.leaps.setdefault(feature, Leap())
+            if rows is None or rows - leap.since > TRIAL_ROWS:
+                continue
+            if leap.surprise and 0.5001 <= error / leap.surprise < 2.0001:
+                foreseen[feature], leap.surprise = rows, 0.0
+            elif is_surprise:
+                leap.surprise = error
+        if foreseen:
+            rarest = min(foreseen, key=lambda it: (foreseen[it], isinstance(it, str), it))
+            self.leaps[rarest] = Leap(self.leaps[rarest].offset + error, -error, foreseen[rarest])
 
     def _target(self, y: Any) -> float:
         return float(y)
 
     def _scores(self, row: Row) -> Array:
-        return self.engine._predict(self._encode(row))
+        return self.engine._predict(self._encode(row)) + self._offset()
 
 
 class Regressor(TableModel):

@@ -136,6 +136,7 @@ impl Model {
             (Input::Named(row), Some(schema), Engine::Linear(linear)) => {
                 schema.read(linear, row, work)?;
                 linear.predict(&work.x, &work.terms, out);
+                schema.add_offset(&work.terms, out);
                 Self::check_predictions(out)
             }
             _ => Err(self.wrong_input()),
@@ -155,6 +156,7 @@ impl Model {
             (Input::Named(row), Some(schema), Engine::Linear(linear)) => {
                 schema.read(linear, row, work)?;
                 linear.serve(&work.x, &work.terms, out);
+                schema.add_offset(&work.terms, out);
             }
             _ => return Err(self.wrong_input()),
         }
@@ -201,7 +203,7 @@ impl Model {
             }
             (Input::Named(row), Some(schema), Engine::Linear(linear)) => {
                 let is_same = schema.admit(linear, row, prepared, work)?;
-                linear.learn(&work.x, &work.terms, lesson, is_served && is_same).into()
+                schema.teach(linear, (&work.x, &work.terms), lesson, is_served && is_same).into()
             }
             _ => return Err(self.wrong_input()),
         };
@@ -224,7 +226,7 @@ impl Model {
         if let Engine::Linear(_) = self.engine {
             Linear::check(x, if let Target::Number(y) = y { y } else { 0.0 })?;
         }
-        Ok(Some(Lesson { y: self.admit(y)?, weight, delay }))
+        Ok(Some(Lesson { y: self.admit(y)?, weight, delay, missed: 0.0 }))
     }
 
     #[inline(always)]

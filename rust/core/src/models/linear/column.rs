@@ -65,6 +65,9 @@ pub struct Column {
     last: f64,
     block: Span,
     block_mean: f64,
+    /// What a gap counts as. It holds still while the mean only wavers, so that a gap's own effect
+    /// can be learnt.
+    pub filler: f64,
 }
 
 impl Column {
@@ -79,6 +82,7 @@ impl Column {
             last: value,
             block: Span::at(value),
             block_mean: value,
+            filler: value,
         }
     }
 
@@ -185,14 +189,15 @@ impl Column {
     }
 
     /// Move the origin to the block's mean. Returns that mean, as it was measured.
-    pub fn recentre(&mut self) -> f64 {
+    pub fn recentre(&mut self, is_first_block: bool) -> f64 {
         if !self.varies() {
             return 0.0;
         }
         self.fence = (self.fence * (1.0 - BLOCK_ROWS / MEMORY_ROWS as f64)).max(FENCE);
         let mean = self.block_mean.clamp(self.block.low, self.block.high);
         let shift = self.standard(mean).clamp(-LARGEST, LARGEST);
-        self.origin = mean;
+        let slack = if is_first_block { 0.0 } else { self.block.width() / BLOCK_ROWS.sqrt() };
+        (self.origin, self.filler) = (mean, self.filler.clamp(mean - slack, mean + slack));
         shift
     }
 
@@ -208,13 +213,14 @@ impl Column {
 
     pub fn save(&self, out: &mut Writer) -> Result<()> {
         out.numbers(&[self.seen.low, self.seen.high, self.block.low, self.block.high])?;
-        out.numbers(&[self.origin, self.last, self.block_mean])?;
+        out.numbers(&[self.origin, self.last, self.filler, self.block_mean])?;
         out.numbers(&[self.unit, self.prior_range, self.fence])
     }
 
     pub fn restore(&mut self, input: &mut Reader) -> Result<()> {
         (self.seen, self.block) = (Span::restore(input)?, Span::restore(input)?);
-        input.numbers([&mut self.origin, &mut self.last], self.seen.low..=self.seen.high)?;
+        let values = [&mut self.origin, &mut self.last, &mut self.filler];
+        input.numbers(values, self.seen.low..=self.seen.high)?;
         self.block_mean = input.number(-2.0 * LARGEST..=2.0 * LARGEST)?;
         input.numbers([&mut self.unit, &mut self.prior_range], 0.0..=2.0 * LARGEST)?;
         self.per_unit = if self.varies() { 1.0 / self.unit } else { 0.0 };

@@ -48,6 +48,12 @@ impl Linear {
         output.parts(columns, terms).iter().map(|part| sign * self.target.unit * part).collect()
     }
 
+    /// What a gap in column j counts as.
+    #[inline]
+    pub fn filler(&self, j: usize) -> f64 {
+        if self.blocks == 0 { self.typical(j) } else { self.columns[j].filler }
+    }
+
     /// The recent mean of column j.
     #[inline]
     pub fn typical(&self, j: usize) -> f64 {

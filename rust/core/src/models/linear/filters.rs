@@ -15,10 +15,14 @@ use crate::kernels::bank::Bank;
 use crate::kernels::triangle::size;
 use crate::kernels::{Groups, Lanes, Mask, Vector, each_group};
 use crate::models::cells::{self, Matrices, get, set};
+use crate::models::wild::FENCE;
 use crate::state::{Reader, Writer};
 
 /// The variance of a coefficient of which nothing is known. A wider one would cancel.
 const WIDEST: f64 = 1e8;
+/// A slope is judged by at most this variance. The parts of a total are each unsure, and yet only
+/// give the sure sum if they are followed alike.
+const MOST_DOUBT: f64 = 100.0;
 /// A filter whose m or Pz passes this size, or whose v is negative, is spoilt and starts again.
 /// That bounds what one row can add to the state, whatever rounding or a saved file did to it.
 const SOUND: f64 = 1e15;
@@ -30,7 +34,7 @@ pub struct Filters {
     covariances: Bank,
     /// A running mean that the objective keeps.
     pub spread: Cell,
-    /// The prior of the filter that each last copied, if any.
+    /// The prior of the filter that each last copied, if any, or the nimblest's own once widened.
     inherited: Cell,
 }
 
@@ -175,8 +179,8 @@ impl Filters {
         // Beside a value this far out, all that the column has held is rounding.
         if z.abs() * ROUNDING < 1.0 {
             each_group!(Groups::new(FILTERS), |lanes| {
-                let variance =
-                    (self.covariances.diagonal(lanes, j) * noise).max(lanes.splat(NEGLIGIBLE));
+                let doubt = self.covariances.diagonal(lanes, j).min(lanes.splat(MOST_DOUBT));
+                let variance = (doubt * noise).max(lanes.splat(NEGLIGIBLE));
                 let quarter = get(lanes, w) * get(lanes, w) / (variance * 4.0);
                 let reach = quarter * quarter + REACH;
                 set(lanes, &mut followed, lanes.splat(z).max(-reach).min(reach));
@@ -192,12 +196,13 @@ impl Filters {
     }
 
     /// Entry j's unit grows this many times. Returns the factors for its coefficients, which are
-    /// smaller where a filter knows too little to carry its guess that far.
+    /// smaller where a filter knows too little to carry its guess through a vast growth.
     pub fn rescale(&mut self, j: usize, growth: f64) -> Cell {
         let (dim, mut entries) = (self.covariances.dim(), self.entries());
         from_fn(|k| {
-            let factor =
-                growth.min((WIDEST / *entries.at(k, j, j)).sqrt().max(1.0)).min(SAVED_LIMIT);
+            let factor = growth
+                .min((WIDEST / *entries.at(k, j, j)).sqrt().max(FENCE * FENCE))
+                .min(SAVED_LIMIT);
             for i in (0..dim).chain([j]) {
                 *entries.at(k, i, j) = tidied(*entries.at(k, i, j) * factor);
             }
@@ -213,6 +218,21 @@ impl Filters {
             let gain = lanes.splat(1.0) / (variance + v);
             self.advance(lanes, w, [-gain * m, gain]);
         });
+    }
+
+    /// Double the nimblest filter's variances, until its prior is the widest. Only such a prior fits
+    /// a small difference of large columns, but at the start it would fit the first rows' noise.
+    pub fn widen(&mut self) {
+        let (k, dim) = (FILTERS - 1, self.covariances.dim());
+        let prior = 2.0 * self.priors()[k];
+        if prior > WIDEST || self.objective == Objective::Logistic {
+            return;
+        }
+        self.inherited[k] = prior;
+        let mut entries = self.entries();
+        for (i, j) in (0..dim).flat_map(|i| (0..=i).map(move |j| (i, j))) {
+            *entries.at(k, i, j) *= 2.0;
+        }
     }
 
     /// The intercept becomes itself plus `shifts . w`. The first shift is 0.

@@ -63,11 +63,13 @@ pub struct Lesson {
     pub y: f64,
     pub weight: f64,
     pub delay: u64,
+    /// What was taken out of a regressor's y after the row was served. The loss still counts it.
+    pub missed: f64,
 }
 
 #[derive(Clone, Debug)]
 pub struct Linear {
-    has_labels: bool,
+    pub has_labels: bool,
     /// With classes, a target is the place of its class.
     pub classes: Option<usize>,
     loss: MeanLoss,
@@ -163,8 +165,9 @@ impl Linear {
         self.report(|output| output.served, predictions);
     }
 
+    /// As [`serve`](Self::serve), with no predictions.
     #[inline(always)]
-    fn take(&mut self, x: &[f64], terms: &[Term]) {
+    pub fn take(&mut self, x: &[f64], terms: &[Term]) {
         self.outputs.iter_mut().for_each(|output| output.take(&self.columns, x, terms));
     }
 
@@ -184,6 +187,16 @@ impl Linear {
         }
         let total: f64 = predictions.iter().sum();
         predictions.iter_mut().for_each(|each| *each /= total);
+    }
+
+    /// A regressor's error on the row that it has taken, and whether that is a surprise: over
+    /// [`FENCE`] times the usual one.
+    #[inline(always)]
+    pub fn error(&self, y: f64) -> (f64, bool) {
+        let middle = &self.outputs[self.outputs.len() / 2];
+        let error = (y - self.target.in_user_units(middle.served)).clamp(-LARGEST, LARGEST);
+        let usual = middle.noise.sqrt() * self.target.unit;
+        (error, self.row_weights.rows >= YOUNG_ROWS && error.abs() > FENCE * usual)
     }
 
     /// Refuse a row that [`learn`](Self::learn) could not take without overflow.
@@ -222,9 +235,9 @@ impl Linear {
         terms: &[Term],
         lesson: Lesson,
     ) -> bool {
-        let (Lesson { y, weight, delay }, is_first) = (lesson, self.row_weights.rows == 0);
+        let (Lesson { y, weight, delay, missed }, is_first) = (lesson, self.row_weights.rows == 0);
         if is_first {
-            self.count_loss(y, weight);
+            self.count_loss(y + missed, weight);
             self.start_at(x, y);
             self.take(x, terms);
         }
@@ -236,7 +249,7 @@ impl Linear {
         // A label is bounded, and a rare class may be wild by nature. So a classifier learns every row.
         let mut leapt = false;
         if wild {
-            self.count_loss(y, weight);
+            self.count_loss(y + missed, weight);
             if !self.has_labels {
                 return true;
             }
@@ -244,7 +257,7 @@ impl Linear {
             self.outputs.iter_mut().for_each(|output| output.take(&self.columns, tame, terms));
         } else if !self.has_labels {
             let Some(is_record) = self.take_target(x, terms, y) else {
-                self.count_loss(y, weight);
+                self.count_loss(y + missed, weight);
                 return true;
             };
             leapt = self.row_weights.rows >= YOUNG_ROWS && is_record;
@@ -261,7 +274,7 @@ impl Linear {
             output.judge(lanes, &self.columns, &self.row[1..], outcome_of(i), delay);
         }
         if !is_first && !wild {
-            self.count_loss(y, weight);
+            self.count_loss(y + missed, weight);
         }
         self.standardise(leapt);
         for (i, output) in self.outputs.iter_mut().enumerate() {
@@ -383,7 +396,7 @@ impl Linear {
         self.columns
             .iter_mut()
             .zip(&mut shifts[1..])
-            .for_each(|(column, shift)| *shift = column.recentre());
+            .for_each(|(column, shift)| *shift = column.recentre(self.blocks == 1));
         self.outputs.iter_mut().for_each(|output| output.end_block(shifts));
         for (j, column) in (1..).zip(&mut self.columns) {
             if let Some(factor) = column.shrink() {

@@ -39,7 +39,7 @@ pub struct Output {
     autoregression: Autoregression,
     tail: Tail,
     /// The variance that the covariances are in units of.
-    noise: f64,
+    pub noise: f64,
     /// Only for rows by name.
     pub diagonal: Option<Box<Diagonal>>,
     /// Workspace: each filter's prediction for the row that is being learnt, without its offset.
@@ -324,7 +324,10 @@ impl Output {
         outcome: Outcome,
     ) {
         // Drift that is over within the horizon is only noise to a prediction that far ahead.
-        let time = outcome.weight / (1.0 + self.history.horizon()).sqrt();
+        // Labels take many horizons to show that, and until then the noise would bias a rare class.
+        let (rows, has_labels) =
+            (1.0 + self.history.horizon(), self.filters.objective == Objective::Logistic);
+        let time = outcome.weight / if has_labels { rows } else { rows.sqrt() };
         let tail = match self.filters.objective {
             Objective::Quantile(level) => self.tail.ratio(level),
             _ => 1.0,
@@ -387,6 +390,7 @@ impl Output {
             self.autoregression.cells().into_iter().for_each(|cell| cells::copy(cell, &sources));
         }
         self.autoregression.cells().into_iter().for_each(|cell| *cell = cell.map(tidied));
+        self.filters.widen();
         self.filters.recentre(shifts);
         each_group!(Groups::new(FILTERS), |lanes| for line in self.lines() {
             let mut intercept = get(lanes, &line[W]);

@@ -126,6 +126,7 @@ impl Schema {
         }
         promoted.iter().for_each(|_| linear.diagonals().for_each(Diagonal::add_group));
         for &column in rare.iter().chain(promoted) {
+            self.features.forget_leap(column);
             let slope = self.features.find(Role::Slope(column), "");
             for feature in slope.into_iter().chain([column]) {
                 linear.diagonals().for_each(|diagonal| diagonal.reset(feature));

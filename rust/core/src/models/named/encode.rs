@@ -211,7 +211,7 @@ impl Schema {
                     x[slot as usize] = 0.0;
                     continue;
                 }
-                x[slot as usize] = linear.typical(slot as usize);
+                x[slot as usize] = linear.filler(slot as usize);
             }
             terms.push(Term { feature: column, group: GAPS, x: 1.0 });
         }

@@ -34,13 +34,16 @@ impl Schema {
         let diagonal = encoded.terms.iter().map(|term| {
             self.features.all[term.feature as usize].role.column().unwrap_or(term.feature)
         });
+        let offsets = encoded.terms.iter().map(|term| self.offset_of(term.feature));
+        let offsets = diagonal.clone().map(name).zip(offsets);
         let parts = numeric.copied().chain(diagonal).map(name).zip(linear.parts(
             output,
             &encoded.x,
             &encoded.terms,
         ));
         let given = row.cells().iter().map(|(name, _)| (name.to_string(), 0.0));
-        Ok((linear.score(output, &encoded.x, &encoded.terms), given.chain(parts).collect()))
+        let score = linear.score(output, &encoded.x, &encoded.terms) + self.offset(&encoded.terms);
+        Ok((score, given.chain(parts).chain(offsets).collect()))
     }
 
     /// Its columns come in the order in which it met them.
@@ -62,7 +65,11 @@ impl Schema {
                 );
             };
             let term = |group, x| {
-                move |output| linear.term_estimate(output, Term { feature: id, group, x })
+                move |output| {
+                    let [part, error] =
+                        linear.term_estimate(output, Term { feature: id, group, x });
+                    [part + self.offset_of(id), error]
+                }
             };
             let is_numeric = source.kind == Kind::Numbers;
             let group = source.place.map_or(LEVELS, |(place, _)| SHARED_GROUPS + place);

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use hashbrown::{DefaultHashBuilder, HashTable};
 use serde::{Deserialize, Serialize};
 
+use super::leaps::Leap;
 use super::source::{Kind, Source};
 use crate::error::Result;
 use crate::state::ensure;
@@ -43,6 +44,8 @@ pub struct Feature {
     pub last: u64,
     /// A column's.
     pub source: Option<Box<Source>>,
+    /// Only that of a term that has brought a surprise.
+    pub leap: Option<Box<Leap>>,
     /// In this process, only its own copies have the same.
     #[serde(skip, default = "next_serial")]
     serial: u64,
@@ -93,11 +96,13 @@ impl Feature {
     /// One that the row `now` brings.
     pub fn new(role: Role, text: &str, now: u64, source: Option<Source>) -> Self {
         let (text, source) = (text.into(), source.map(Box::new));
-        Self { role, text, rows: 1, last: now, source, serial: next_serial() }
+        Self { role, text, rows: 1, last: now, source, leap: None, serial: next_serial() }
     }
 
     fn bytes(&self) -> usize {
-        self.text.len() + self.source.as_deref().map_or(0, size_of_val)
+        self.text.len()
+            + self.source.as_deref().map_or(0, size_of_val)
+            + self.leap.as_deref().map_or(0, size_of_val)
     }
 }
 
@@ -142,6 +147,17 @@ impl Features {
     #[inline(always)]
     pub fn source_mut(&mut self, column: u32) -> &mut Source {
         self.all[column as usize].source.as_deref_mut().expect("a column has a source")
+    }
+
+    pub fn leap_mut(&mut self, id: u32) -> &mut Leap {
+        self.all[id as usize].leap.get_or_insert_with(|| {
+            self.bytes += size_of::<Leap>();
+            Box::default()
+        })
+    }
+
+    pub fn forget_leap(&mut self, id: u32) {
+        self.bytes -= self.all[id as usize].leap.take().as_deref().map_or(0, size_of_val);
     }
 
     /// Count a row that has this feature.
@@ -215,7 +231,7 @@ impl Features {
         ensure(hand < all.len().max(1), "its search for room is out of range")?;
         let mut features = Self { all, hand, ..Self::default() };
         for id in 0..features.all.len() {
-            let Feature { role, text, source, last, .. } = &features.all[id];
+            let Feature { role, text, source, last, leap, .. } = &features.all[id];
             let is_sound = match role.column() {
                 None => source.as_ref().is_some_and(|source| source.is_sound(now)),
                 Some(column) => {
@@ -223,6 +239,7 @@ impl Features {
                     source.is_none() && column.is_some_and(|column| column.source.is_some())
                 }
             };
+            let is_sound = is_sound && leap.as_deref().is_none_or(Leap::is_sound);
             let is_new = features.find(*role, text).is_none();
             ensure(is_sound && is_new && *last <= now, "a feature is unsound")?;
             features.enter(id as u32);

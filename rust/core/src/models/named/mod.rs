@@ -8,6 +8,7 @@ mod check;
 mod encode;
 mod explain;
 mod features;
+mod leaps;
 mod marks;
 mod saved;
 mod source;

@@ -140,7 +140,7 @@ fn linear(
     for (j, &[low, high, origin, last, unit, fence]) in old.columns.as_chunks().0.iter().enumerate()
     {
         if j < features {
-            out.numbers(&[low, high, last, last, origin, last, last, unit, unit, fence])?;
+            out.numbers(&[low, high, last, last, origin, last, origin, last, unit, unit, fence])?;
         } else if !has_labels {
             out.numbers(&[last, last, origin, unit, (4.0 * variance.sqrt()).min(1.0) * unit])?;
         }
