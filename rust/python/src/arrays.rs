@@ -2,13 +2,13 @@
 
 use numpy::ndarray::Dimension;
 use numpy::{
-    IntoPyArray, PyArray, PyArray1, PyArrayDyn, PyArrayMethods, PyUntypedArray,
-    PyUntypedArrayMethods,
+    IntoPyArray, PyArray, PyArray1, PyArrayDescr, PyArrayDescrMethods, PyArrayDyn, PyArrayMethods,
+    PyUntypedArray, PyUntypedArrayMethods, dtype,
 };
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyMemoryView, PyWeakrefReference};
+use pyo3::types::{PyMemoryView, PyType, PyWeakrefReference};
 use ufo_core::Error;
 
 use crate::errors::OrRaise;
@@ -34,15 +34,21 @@ impl<'py> Floats<'py> {
 
     #[inline]
     fn clean(value: &Bound<'py, PyAny>) -> Option<Self> {
+        // Asking NumPy for these each time would cost a small round a twentieth of its time.
+        static USUAL: PyOnceLock<(Py<PyType>, Py<PyArrayDescr>)> = PyOnceLock::new();
+        let py = value.py();
+        let (ndarray, float64) = USUAL
+            .get_or_init(py, || (py.get_type::<PyUntypedArray>().into(), dtype::<f64>(py).into()));
         // A subclass may mean something else by its numbers, as a masked array does.
-        if value.is_exact_instance_of::<PyUntypedArray>()
-            && let Ok(array) = value.cast::<PyArrayDyn<f64>>()
-            && array.is_c_contiguous()
-            && array.data().is_aligned()
-        {
-            return Some(Self(array.clone()));
+        if value.get_type_ptr() != ndarray.as_ptr().cast() {
+            return None;
         }
-        None
+        // SAFETY: it is an array, and it is not read unless its dtype is float64.
+        let array = unsafe { value.cast_unchecked::<PyArrayDyn<f64>>() };
+        let is_clean = array.dtype().is_equiv_to(float64.bind(py))
+            && array.is_c_contiguous()
+            && array.data().is_aligned();
+        is_clean.then(|| Self(array.clone()))
     }
 
     #[cold]
@@ -53,7 +59,7 @@ impl<'py> Floats<'py> {
     }
 
     /// An array of shape `(dim,)`, or a frame of one row. At dimension 1 a scalar will do.
-    #[inline]
+    #[inline(always)]
     pub fn vector(value: &Bound<'py, PyAny>, name: &str, dim: usize) -> PyResult<Self> {
         // With no GIL, another thread could change the numbers between their check and their use.
         let read = if cfg!(Py_GIL_DISABLED) { Self::owned } else { Self::new };

@@ -26,12 +26,14 @@ impl<'py> Rows<'py> {
 }
 
 /// A list or a tuple of `dim` floats or ints. NumPy would take longer over it than learning does.
-#[inline]
+#[inline(always)]
 pub fn plain_row(x: &Bound<'_, PyAny>, dim: usize) -> Option<Vec<f64>> {
     // A cast that fails builds an error, which would slow every call with an array.
-    if !x.is_exact_instance_of::<PyTuple>() && !x.is_exact_instance_of::<PyList>() {
-        return None;
-    }
+    let is_plain = x.is_exact_instance_of::<PyTuple>() || x.is_exact_instance_of::<PyList>();
+    if is_plain { plain_items(x, dim) } else { None }
+}
+
+fn plain_items(x: &Bound<'_, PyAny>, dim: usize) -> Option<Vec<f64>> {
     let mut row = Vec::new();
     if let Ok(tuple) = x.cast_exact::<PyTuple>() {
         row.reserve_exact(dim);
