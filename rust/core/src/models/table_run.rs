@@ -11,8 +11,8 @@ use super::{Engine, Input, Model};
 use crate::check;
 use crate::error::{Error, Result, require};
 
-/// The levels of this many rows are brought into the cache together.
-const WARM_ROWS: usize = 16;
+/// The levels of this many rows are sent for together, as many rows ahead.
+const WARM_ROWS: usize = 4;
 
 /// Many rows.
 #[derive(Clone, Copy, Debug)]
@@ -257,7 +257,7 @@ impl Model {
             && let (Inputs::Named(table), Some(schema), Engine::Linear(linear)) =
                 (x, &self.schema, &self.engine)
         {
-            schema.warm(linear, table, t..table.len().min(t + WARM_ROWS), work);
+            schema.warm(linear, table, t + WARM_ROWS..table.len().min(t + 2 * WARM_ROWS), work);
         }
     }
 

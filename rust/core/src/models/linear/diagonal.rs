@@ -4,7 +4,8 @@
 //! So the prior can be learnt, and each change reaches every weight of the group at once.
 
 use std::array::from_fn;
-use std::hint::black_box;
+
+use prefetch_index::prefetch_index;
 
 use super::offsets::within;
 use super::vectors::FilterLanes;
@@ -144,8 +145,9 @@ impl Diagonal {
     #[inline(always)]
     pub fn warm(&self, feature: u32) {
         if let Some(weight) = self.weights.get(feature as usize) {
-            let bits = weight.evidence[0].to_bits() ^ weight.precision[0].to_bits();
-            black_box(bits ^ self.epochs[feature as usize]);
+            prefetch_index(&weight.evidence, 0);
+            prefetch_index(&weight.precision, 0);
+            prefetch_index(&self.epochs, feature as usize);
         }
     }
 

@@ -1,10 +1,10 @@
 //! The columns and levels that a model knows. Each has a number, which is its weights' place.
 
 use std::hash::BuildHasher;
-use std::hint::black_box;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use hashbrown::{DefaultHashBuilder, HashTable};
+use prefetch_index::prefetch_index;
 use serde::{Deserialize, Serialize};
 
 use super::leaps::Leap;
@@ -130,7 +130,8 @@ impl Features {
     /// Read a feature, whose number may be any, into the cache.
     #[inline(always)]
     pub fn warm(&self, id: u32) {
-        black_box(self.all.get(id as usize).map(|it| it.serial ^ it.rows));
+        prefetch_index(&self.all, id as usize);
+        prefetch_index(&self.all, id as usize + 1); // It may reach into that one's cache line.
     }
 
     /// Whether this number, which may be any, is that feature's.

@@ -33,8 +33,7 @@ impl Marks {
 }
 
 impl Schema {
-    /// Bring these rows' levels into the cache. Their misses then overlap, where each row would
-    /// wait for its own in turn.
+    /// Prefetch these rows' levels, so that no row waits for memory.
     pub fn warm(&self, linear: &Linear, table: &Table, rows: Range<usize>, work: &Workspace) {
         let columns = table.columns().unwrap_or_default().iter().zip(&work.marks);
         for ((_, cells), marks) in columns.filter(|(_, marks)| marks.levels.len() >= MANY_LEVELS) {
