@@ -47,7 +47,7 @@ impl WeightSums {
     }
 }
 
-/// Add a group's points, times their tilted weights, to `action`. The first group overwrites it.
+/// [`add_points`] for the families that are present, with their tilted weights.
 #[inline(always)]
 pub fn mix<L: Lanes>(
     lanes: L,
@@ -65,8 +65,9 @@ pub fn mix<L: Lanes>(
     }
 }
 
+/// Add a group's points, times their weights, to `action`. The first group overwrites it.
 #[inline(always)]
-fn add_points<L: Lanes, const N: usize>(
+pub fn add_points<L: Lanes, const N: usize>(
     lanes: L,
     families: [(L::V, &Table); N],
     action: &mut [f64],
@@ -75,13 +76,14 @@ fn add_points<L: Lanes, const N: usize>(
     for (term, (tilted, points)) in terms.iter_mut().zip(families) {
         *term = (tilted, lanes.rows(points, action.len()));
     }
-    let (pairs, last) = action.as_chunks_mut::<2>();
+    let (dim, (pairs, last)) = (action.len(), action.as_chunks_mut::<2>());
     for (i, pair) in pairs.iter_mut().enumerate() {
-        let sums = mixed(lanes, &terms, 2 * i).sums(mixed(lanes, &terms, 2 * i + 1));
+        let odd = mixed(lanes, &terms, 2 * i + 1); // Its bounds check serves both.
+        let sums = mixed(lanes, &terms, 2 * i).sums(odd);
         *pair = if lanes.first() == 0 { sums } else { [pair[0] + sums[0], pair[1] + sums[1]] };
     }
     if let [last] = last {
-        let sum = mixed(lanes, &terms, 2 * pairs.len()).sum();
+        let sum = mixed(lanes, &terms, dim - 1).sum();
         *last = if lanes.first() == 0 { sum } else { *last + sum };
     }
 }

@@ -4,7 +4,7 @@
 
 pub mod convex;
 pub mod descent;
-mod mixture;
+pub mod mixture;
 pub mod newton;
 pub mod points;
 pub mod pool;

@@ -108,9 +108,9 @@ impl Pool {
         // With the shift known in advance, no group waits for the others' log-weights.
         let mut sums = WeightSums::new(self.top);
         each_group!(self.groups, |lanes| lanes.unrolled(
-            next.len(),
+            round.gradient.len(),
             #[inline(always)]
-            |dim| self.step_group(lanes, &round.cut(dim), &mut sums, &mut next[..dim])
+            |dim| self.step_group(lanes, round, dim, &mut sums, next)
         ));
         if sums.top < sums.shift - FALL {
             sums = self.reweigh(sums.top, next);
@@ -137,9 +137,13 @@ impl Pool {
         &mut self,
         lanes: L,
         round: &Round,
+        dim: usize,
         sums: &mut WeightSums,
         next: &mut [f64],
     ) {
+        // Unrolled any further, a round and the Python that calls it outgrow the instruction cache.
+        let cut = round.cut(dim);
+        let (round, next) = if dim <= 4 { (&cut, &mut next[..dim]) } else { (round, next) };
         if let Some(convex) = &mut self.convex {
             convex.charge(lanes);
         }
@@ -147,7 +151,7 @@ impl Pool {
             strong.step(lanes, &self.shape, round);
         }
         if let Some(newton) = &mut self.newton {
-            newton.step(lanes, &self.shape, round);
+            newton.step(lanes, &self.shape, &cut);
         }
         let tilted = sums.weigh(lanes, &self.strong, &self.newton, &self.convex);
         mix(lanes, &self.strong, &self.newton, tilted, next);

@@ -166,6 +166,7 @@ pub trait Lanes: Copy {
     ) -> Self::V {
         let mut sums = [self.zero(); 4];
         for block in 0..count / 4 {
+            assert!(4 * block + 3 < count); // One check, where the compiler would make four.
             for (offset, sum) in sums.iter_mut().enumerate() {
                 let (a, b) = factors(4 * block + offset);
                 *sum = a.fma(b, *sum);

@@ -54,7 +54,7 @@ pub fn sweep<L: Lanes, T: Pod, const APPLY: bool>(
         let (triangle, product) = (cast_slice_mut(triangle), cast_slice_mut(product));
         return sweep_alone::<APPLY>(triangle, weight, q, cast_slice(vector), product);
     }
-    let (triangle, product) = (&mut triangle[..size(dim)], &mut product[..dim]);
+    let (triangle, product) = (&mut &mut triangle[..size(dim)], &mut product[..dim]);
     match dim % 4 {
         1 => panel::<L, T, APPLY, 1>(lanes, 0, triangle, downdate, vector, get, product),
         2 => panel::<L, T, APPLY, 2>(lanes, 0, triangle, downdate, vector, get, product),
@@ -67,19 +67,18 @@ pub fn sweep<L: Lanes, T: Pod, const APPLY: bool>(
     }
 }
 
-/// [`sweep`] over `R` rows together, which share each load and store of a column's operands.
+/// [`sweep`] over the next `R` rows, which share each load and store of a column's operands.
 #[inline(always)]
 #[allow(clippy::needless_range_loop, reason = "each index serves several arrays")]
 fn panel<L: Lanes, T, const APPLY: bool, const R: usize>(
     lanes: L,
     top: usize,
-    triangle: &mut [L::Cell],
+    rest: &mut &mut [L::Cell],
     downdate: Downdate<L>,
     vector: &[T],
     get: impl Fn(L::Part, &T) -> <L::Part as Lanes>::V,
     product: &mut [L::Cell],
 ) {
-    let mut rest = &mut triangle[size(top)..];
     let rows: [_; R] = from_fn(
         #[inline(always)]
         |r| {

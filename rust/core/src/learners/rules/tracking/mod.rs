@@ -10,6 +10,7 @@ use mean_square::MeanSquare;
 
 use crate::domains::Shape;
 use crate::error::Result;
+use crate::experts::mixture::add_points;
 use crate::experts::points::{restore_point, restore_points, starting_points};
 use crate::experts::pool::Family;
 use crate::experts::round::Round;
@@ -187,9 +188,7 @@ impl<R> Tracking<R> {
         lanes.write(&mut self.gains, score.gains);
         lanes.write(&mut self.squares, score.squares);
         self.shape.clamp_lanes(lanes, points, squares);
-        for (sum, cell) in sum.iter_mut().zip(points) {
-            *sum += (lanes.load(cell) * weight).sum();
-        }
+        add_points(lanes, [(weight, &self.points)], sum);
         weight.sum()
     }
 }
@@ -214,10 +213,12 @@ impl<R: Rule + Clone> Rule for Tracking<R> {
         let gain = dot(&self.still_point, round.gradient) * per_rms;
         std::mem::swap(&mut self.still_point, &mut self.spare);
 
-        next.fill(0.0);
         let mut total = 0.0;
-        each_group!(self.points.groups(), |lanes| total +=
-            self.descend(lanes, round, per_rms, next));
+        each_group!(self.points.groups(), |lanes| lanes.unrolled(
+            next.len(),
+            #[inline(always)]
+            |dim| total += self.descend(lanes, &round.cut(dim), per_rms, &mut next[..dim])
+        ));
         self.still_score.add(One, gain, 1.0 - 1.0 / STILL_WINDOW);
         let weight = self.still_weight();
         let per_total = 1.0 / (total + weight);
