@@ -40,13 +40,17 @@ def contenders(X: np.ndarray, y: np.ndarray, classify: bool) -> Contenders:
     def over_arrays(model: Any) -> list:
         return loop(model.predict, model.update, arrays, targets)
 
+    def whole() -> np.ndarray:
+        predictions = plain(X.shape[1]).run(X, y)
+        return predictions > 0.5 if classify else predictions  # The loops give labels.
+
     return {
         f"river scaler | {peer.__name__}": lambda: over_dicts(
             preprocessing.StandardScaler() | peer()
         ),
         f"river.{adapter.__name__}": lambda: over_dicts(adapter()),
         f"{plain.__name__}.predict, update": lambda: over_arrays(plain(X.shape[1])),
-        f"{plain.__name__}.run": lambda: plain(X.shape[1]).run(X, y),
+        f"{plain.__name__}.run": whole,
     }
 
 
