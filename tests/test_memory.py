@@ -27,11 +27,12 @@ def test_sizeof_is_what_the_process_pays():
         losses, kept = make_losses(3, 100), []
         for kind in LEARNERS:
             for shape in SHAPES:
-                before, reported = mapped_bytes(), 0
-                while reported < 4e6:
-                    kept.append(kind.build(make_domain(shape, 100)))
-                    kept[-1].run(losses)
-                    reported += sys.getsizeof(kept[-1])
+                for wanted in 2e6, 4e6:  # The first fill the gaps that others left in the heap.
+                    before, reported = mapped_bytes(), 0
+                    while reported < wanted:
+                        kept.append(kind.build(make_domain(shape, 100)))
+                        kept[-1].run(losses)
+                        reported += sys.getsizeof(kept[-1])
                 ratio = (mapped_bytes() - before) / reported
                 if not 0.75 < ratio < 1.5:  # The process also pays for headers and gaps.
                     print(kind.name, shape, ratio)
