@@ -132,6 +132,8 @@ COLUMN_READERS = {
     "run": lambda frame: uf.SOGD(uf.Ball(2)).run(chunks(frame)),
     "run after loading": lambda frame: copied(played()).run(L.Linear(frame)),
     "run within bounds": lambda frame: uf.AutoErfi(2, upper=AB.max()).run(L.Linear(frame)),
+    "gradient within bounds": lambda frame: uf.AutoErfi(2, upper=AB.max()).update(frame.min()),
+    "gradient after losses": lambda frame: played().update(frame.min()),
     "play": lambda frame: uf.play(uf.SOGD(uf.Ball(2)), chunks(frame)),
     "hindsight": lambda frame: uf.best_in_hindsight(chunks(frame), uf.Ball(2)),
     "hindsight's domain": lambda frame: uf.best_in_hindsight(L.Linear(frame), labelled_box()),

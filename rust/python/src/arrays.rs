@@ -87,6 +87,12 @@ impl<'py> Floats<'py> {
         }
     }
 
+    /// Whether it is `value` itself, which is then a plain array.
+    #[inline]
+    pub fn is(&self, value: &Bound<'py, PyAny>) -> bool {
+        self.0.is(value)
+    }
+
     #[inline]
     pub fn shape(&self) -> &[usize] {
         self.0.shape()

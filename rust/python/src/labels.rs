@@ -35,7 +35,7 @@ pub fn labels(value: &Bound<'_, PyAny>) -> PyResult<Option<Labels>> {
 }
 
 /// Refuse a `value` that has the `known` labels of `source` in another order.
-#[inline(always)]
+#[inline]
 pub fn require_order(
     value: &Bound<'_, PyAny>,
     name: &str,

@@ -15,7 +15,7 @@ use crate::domain::Domain;
 use crate::errors::OrRaise;
 use crate::fleet::Built;
 use crate::keywords::{Keywords, entry, to_dict};
-use crate::labels::{Labels, require_order};
+use crate::labels::{Labels, compare, labels};
 use crate::rows::plain_row;
 use crate::shared::{HEAVY_BYTES, Shared};
 use crate::state::{new_bytes, save};
@@ -46,8 +46,19 @@ impl Learner {
         self.round_bytes >= HEAVY_BYTES
     }
 
-    fn labels(&self) -> Option<&Labels> {
-        self.domain.as_ref()?.get().labels()
+    /// One number for each coordinate. Any labels must be in the order of its own.
+    #[inline(always)]
+    fn vector<'py>(&self, value: &Bound<'py, PyAny>, name: &str) -> PyResult<Floats<'py>> {
+        let floats = Floats::vector(value, name, self.dim)?;
+        if !floats.is(value)
+            && let Some(found) = labels(value)?
+        {
+            let py = value.py();
+            let known =
+                self.shared.with(py, false, |it| it.settings().labels.as_deref().map(Vec::from));
+            compare(py, Some(&found), name, known.as_ref(), "the learner's")?;
+        }
+        Ok(floats)
     }
 
     /// Do `work`, which may project, on a spare copy. Swap that in if no other update came first.
@@ -86,7 +97,7 @@ impl Learner {
     fn action(&self, value: &Bound<'_, PyAny>, name: &str) -> PyResult<Vec<f64>> {
         match &self.domain {
             Some(domain) => domain.get().point(value, name),
-            None => Floats::vector(value, name, self.dim)?.to_vec(),
+            None => self.vector(value, name)?.to_vec(),
         }
     }
 
@@ -102,8 +113,7 @@ impl Learner {
             learner.learn(Feedback { gradient, at: at.as_deref(), strong_convexity })
         };
         if self.calls_python {
-            require_order(gradient, "gradient", self.labels(), "the domain")?;
-            let copy = Floats::vector(gradient, "gradient", self.dim)?.to_vec()?;
+            let copy = self.vector(gradient, "gradient")?.to_vec()?;
             return self.on_spare(py, |learner| learn(learner, &copy));
         }
         if let Some(list) = plain_row(gradient, self.dim) {
@@ -112,8 +122,7 @@ impl Learner {
                 .with(py, self.is_heavy(), |learner| learn(learner, &list))
                 .or_raise();
         }
-        require_order(gradient, "gradient", self.labels(), "the domain")?;
-        let floats = Floats::vector(gradient, "gradient", self.dim)?;
+        let floats = self.vector(gradient, "gradient")?;
         let outcome = if !self.is_heavy()
             && let Some(mut learner) = self.shared.if_free()
         {
