@@ -306,6 +306,7 @@ impl Model {
         let located = |error: Error| error.at_row(t as u64);
         append(&mut run.predictions, outputs, |out| {
             linear.serve(&work.x, &work.terms, out);
+            schema.add_offset(&work.terms, out);
             Self::check_predictions(out)
         })
         .map_err(located)?;
@@ -317,7 +318,7 @@ impl Model {
             (lesson, &mut self.schema, &mut self.engine)
         {
             schema.admit_usual(work);
-            let wild = linear.learn(&work.x, &work.terms, lesson, is_served);
+            let wild = schema.teach(linear, (&work.x, &work.terms), lesson, is_served);
             self.count_row(wild.into());
         }
         Ok(true)

@@ -12,7 +12,7 @@ use super::{GAPS, Schema};
 use crate::models::linear::{LARGEST, Lesson, Linear, Term};
 
 /// A term is on trial for this many rows, and again after each change of its offset.
-pub const TRIAL_ROWS: u64 = 3;
+const TRIAL_ROWS: u64 = 3;
 
 /// What a term's surprises have shown, in the target's own unit.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]

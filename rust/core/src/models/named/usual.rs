@@ -1,9 +1,7 @@
 //! A short way for a table's *usual* row, which has a known value in each regular column and no
-//! other cell, and no level that may [leap](super::leaps). It needs no names and no text, and
-//! leaves what `read` and `admit` would.
+//! other cell. It needs no names and no text, and leaves what `read` and `admit` would.
 
 use super::admit::REVIEW_ROWS;
-use super::leaps::TRIAL_ROWS;
 use super::source::Kind;
 use super::{SHARED_GROUPS, Schema, Workspace};
 use crate::models::linear::{LARGEST, Term};
@@ -62,10 +60,6 @@ impl Schema {
                 let Some(mark) = mark.filter(|mark| self.features.holds(mark)) else {
                     return false;
                 };
-                let level = &self.features.all[mark.id as usize];
-                if level.rows < TRIAL_ROWS || level.leap.is_some() {
-                    return false;
-                }
                 terms.push(Term { feature: mark.id, group, x: 1.0 });
             }
         }
