@@ -79,11 +79,11 @@ macro_rules! table {
 pub(crate) use table;
 
 /// Arguments with their names, in the order of the Python signature.
-pub type Named<'a> = Vec<(&'static str, Value<'a>)>;
+pub type Named<'a> = Vec<(&'static str, Argument<'a>)>;
 
 /// One argument. The order of the variants is part of the saved format.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Value<'a> {
+pub enum Argument<'a> {
     /// An optional argument that was left out.
     Absent,
     /// True or false.
@@ -96,37 +96,37 @@ pub enum Value<'a> {
     Array(Vec<usize>, Cow<'a, [f64]>),
 }
 
-impl From<bool> for Value<'_> {
+impl From<bool> for Argument<'_> {
     fn from(flag: bool) -> Self {
         Self::Flag(flag)
     }
 }
 
-impl From<u64> for Value<'_> {
+impl From<u64> for Argument<'_> {
     fn from(count: u64) -> Self {
         Self::Count(count)
     }
 }
 
-impl From<usize> for Value<'_> {
+impl From<usize> for Argument<'_> {
     fn from(size: usize) -> Self {
         Self::Count(size as u64)
     }
 }
 
-impl From<f64> for Value<'_> {
+impl From<f64> for Argument<'_> {
     fn from(number: f64) -> Self {
         Self::Number(number)
     }
 }
 
-impl<'a> From<&'a [f64]> for Value<'a> {
+impl<'a> From<&'a [f64]> for Argument<'a> {
     fn from(vector: &'a [f64]) -> Self {
         Self::Array(vec![vector.len()], vector.into())
     }
 }
 
-impl<T: Into<Self>> From<Option<T>> for Value<'_> {
+impl<T: Into<Self>> From<Option<T>> for Argument<'_> {
     fn from(optional: Option<T>) -> Self {
         optional.map_or(Self::Absent, T::into)
     }
@@ -192,7 +192,7 @@ impl<'a> dyn Arguments + 'a {
 }
 
 /// Arguments as saved state holds them.
-pub(crate) struct SavedArguments<'a>(Vec<(&'a str, Value<'static>)>);
+pub(crate) struct SavedArguments<'a>(Vec<(&'a str, Argument<'static>)>);
 
 impl<'a> SavedArguments<'a> {
     pub fn write(arguments: &Named, out: &mut Writer) -> Result<()> {
@@ -203,13 +203,13 @@ impl<'a> SavedArguments<'a> {
         input.take().map(Self)
     }
 
-    pub fn holds(&self, name: &str, value: &Value) -> bool {
+    pub fn holds(&self, name: &str, value: &Argument) -> bool {
         self.0.iter().any(|saved| saved.0 == name && saved.1 == *value)
     }
 
-    fn get<T>(&self, name: &str, read: impl FnOnce(&Value) -> Option<T>) -> Result<Option<T>> {
+    fn get<T>(&self, name: &str, read: impl FnOnce(&Argument) -> Option<T>) -> Result<Option<T>> {
         match self.0.iter().find(|(saved, _)| *saved == name) {
-            None | Some((_, Value::Absent)) => Ok(None),
+            None | Some((_, Argument::Absent)) => Ok(None),
             Some((_, value)) => {
                 let found = read(value);
                 require!(found.is_some(), "{name} is of the wrong type");
@@ -221,21 +221,24 @@ impl<'a> SavedArguments<'a> {
 
 impl Arguments for SavedArguments<'_> {
     fn flag(&self, name: &str) -> Result<Option<bool>> {
-        self.get(name, |value| if let Value::Flag(flag) = value { Some(*flag) } else { None })
+        self.get(name, |value| if let Argument::Flag(flag) = value { Some(*flag) } else { None })
     }
 
     fn count(&self, name: &str) -> Result<Option<u64>> {
-        self.get(name, |value| if let Value::Count(n @ 1..) = value { Some(*n) } else { None })
+        self.get(name, |value| if let Argument::Count(n @ 1..) = value { Some(*n) } else { None })
     }
 
     fn number(&self, name: &str) -> Result<Option<f64>> {
-        self.get(name, |value| if let Value::Number(number) = value { Some(*number) } else { None })
+        self.get(
+            name,
+            |value| if let Argument::Number(number) = value { Some(*number) } else { None },
+        )
     }
 
     fn array(&self, name: &str) -> Result<Option<Array>> {
         let array = self.get(name, |value| match value {
             // A scalar could be spread over more memory than the file has.
-            Value::Array(shape, values) if !shape.is_empty() => {
+            Argument::Array(shape, values) if !shape.is_empty() => {
                 Some(Array { shape: shape.clone(), values: values.to_vec() })
             }
             _ => None,

@@ -2,7 +2,7 @@
 
 use ufo_core::Result;
 use ufo_core::kinds::{Arguments, Kind, Named};
-use ufo_core::losses::{Inputs, PredictionLoss, Predictions};
+use ufo_core::losses::{LossInputs, PredictionLoss, Predictions};
 
 #[derive(Debug)]
 pub struct LogCosh;
@@ -21,8 +21,8 @@ impl Kind for LogCosh {
 }
 
 impl PredictionLoss for LogCosh {
-    fn inputs(&self) -> Inputs {
-        Inputs::REGRESSION
+    fn inputs(&self) -> LossInputs {
+        LossInputs::REGRESSION
     }
 
     fn at(&self, p: f64, y: f64) -> Result<(f64, f64)> {

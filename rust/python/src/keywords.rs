@@ -5,7 +5,7 @@ use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use ufo_core::kinds::{Arguments, Array, Entry, Named, Value};
+use ufo_core::kinds::{Argument, Arguments, Array, Entry, Named};
 use ufo_core::{Error, Result};
 
 use crate::arguments::{count, flag, number};
@@ -61,11 +61,11 @@ pub fn to_dict<'py>(py: Python<'py>, arguments: Named) -> PyResult<Bound<'py, Py
     let dict = PyDict::new(py);
     for (name, value) in arguments {
         let value = match value {
-            Value::Absent => py.None().into_bound(py),
-            Value::Flag(flag) => flag.into_bound_py_any(py)?,
-            Value::Count(count) => count.into_bound_py_any(py)?,
-            Value::Number(number) => number.into_bound_py_any(py)?,
-            Value::Array(shape, values) => new_array(py, &values)?.reshape(shape)?.into_any(),
+            Argument::Absent => py.None().into_bound(py),
+            Argument::Flag(flag) => flag.into_bound_py_any(py)?,
+            Argument::Count(count) => count.into_bound_py_any(py)?,
+            Argument::Number(number) => number.into_bound_py_any(py)?,
+            Argument::Array(shape, values) => new_array(py, &values)?.reshape(shape)?.into_any(),
         };
         dict.set_item(name, value)?;
     }

@@ -25,13 +25,13 @@ pub struct Frame {
     unit: f64,
     diameter: f64,
     origin: Option<Arc<Vec<f64>>>,
-    walls: Walls,
+    walls: Limits,
     shape: Option<Shape>,
 }
 
 /// What an action must be exactly within, whatever the rounding.
 #[derive(Clone, Debug)]
-enum Walls {
+enum Limits {
     None,
     Box(Cuboid),
     Floor,
@@ -43,21 +43,21 @@ impl Frame {
         // Rules divide by the diameter. Any is true of one point, so that gets 1.
         let size = Some(domain.diameter()).filter(|&diameter| diameter > 0.0).unwrap_or(1.0);
         let (unit, origin, walls, shape) = if let Some(ball) = domain.downcast::<Ball>() {
-            (size, ball.center.clone(), Walls::None, Some(Shape::ball(domain.dim(), 1.0)))
+            (size, ball.center.clone(), Limits::None, Some(Shape::ball(domain.dim(), 1.0)))
         } else if let Some(cuboid) = domain.downcast::<Cuboid>() {
             let mut reach = copied(cuboid.upper())?;
             combine(&mut reach, cuboid.lower(), |high, low| (high - low) / size / 2.0);
-            let (origin, walls) = (Arc::new(domain.center()?), Walls::Box(cuboid.clone()));
+            let (origin, walls) = (Arc::new(domain.center()?), Limits::Box(cuboid.clone()));
             (size, Some(origin), walls, Some(Shape::cuboid(reach)))
         } else if domain.downcast::<Simplex>().is_some() {
-            (1.0, None, Walls::Floor, Some(Shape::simplex(domain.dim())))
+            (1.0, None, Limits::Floor, Some(Shape::simplex(domain.dim())))
         } else {
             // Lengths below the centre's last digit are no lengths, and would put it out of range.
             let center = norm(&domain.center()?);
             let size = size.max(f64::EPSILON * center);
             check::positive("the domain's diameter", size)?;
             check::in_range("the domain's diameter", size)?;
-            (binary_unit(&[size]), None, Walls::None, None)
+            (binary_unit(&[size]), None, Limits::None, None)
         };
         let diameter = shape.as_ref().map_or((size / unit).max(1.0), Shape::diameter);
         Ok(Self { domain: domain.clone(), unit, diameter, origin, walls, shape })
@@ -151,9 +151,9 @@ impl Frame {
             None => combine(x, point, move |_, point| unit * point),
         }
         match &self.walls {
-            Walls::None => {}
-            Walls::Box(cuboid) => onto_box(x, cuboid.lower(), cuboid.upper()),
-            Walls::Floor => x.iter_mut().for_each(|share| *share = Vector::max(*share, 0.0)),
+            Limits::None => {}
+            Limits::Box(cuboid) => onto_box(x, cuboid.lower(), cuboid.upper()),
+            Limits::Floor => x.iter_mut().for_each(|share| *share = Vector::max(*share, 0.0)),
         }
     }
 

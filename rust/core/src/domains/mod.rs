@@ -24,7 +24,7 @@ pub use convex_set::ConvexSet;
 pub use domain::Domain;
 pub use frame::Frame;
 pub use metric::Metric;
-pub use polytope::Rows;
+pub use polytope::LinearRows;
 
 pub(crate) use metric::Projector;
 pub(crate) use shape::Shape;

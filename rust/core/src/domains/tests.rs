@@ -4,7 +4,7 @@ use super::*;
 use crate::kernels::bank::Bank;
 use crate::kernels::triangle::size;
 use crate::kernels::vector::{combine, distance, dot, norm};
-use crate::kernels::{Groups, Table, each_group};
+use crate::kernels::{Groups, LaneTable, each_group};
 
 struct Random(u64);
 
@@ -78,10 +78,10 @@ fn stray(random: &mut Random, domain: &Domain, reach: f64) -> Vec<f64> {
     point
 }
 
-fn table(shape: &Shape, points: &[Vec<f64>]) -> Table {
+fn table(shape: &Shape, points: &[Vec<f64>]) -> LaneTable {
     let mut padding = vec![0.0; shape.dim()];
     shape.clamp(&mut padding);
-    let mut table = Table::repeating(&padding, points.len()).unwrap();
+    let mut table = LaneTable::repeating(&padding, points.len()).unwrap();
     points
         .iter()
         .enumerate()

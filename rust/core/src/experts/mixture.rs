@@ -4,7 +4,7 @@ use super::convex::Convex;
 use super::newton::Newton;
 use super::strong::Strong;
 use super::weights::Weights;
-use crate::kernels::{Lanes, Table, Vector};
+use crate::kernels::{LaneTable, Lanes, Vector};
 
 /// Sums over the groups of lanes so far. Weights are in units of `exp(shift)`.
 pub struct WeightSums {
@@ -69,7 +69,7 @@ pub fn mix<L: Lanes>(
 #[inline(always)]
 pub fn add_points<L: Lanes, const N: usize>(
     lanes: L,
-    families: [(L::V, &Table); N],
+    families: [(L::V, &LaneTable); N],
     action: &mut [f64],
 ) {
     let mut terms = [(lanes.zero(), &[][..]); N];

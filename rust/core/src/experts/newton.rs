@@ -7,7 +7,7 @@ use super::weights::{Surrogate, Weights};
 use crate::domains::{Projector, Shape};
 use crate::error::Result;
 use crate::kernels::bank::Bank;
-use crate::kernels::{Groups, Lanes, Table, Vector};
+use crate::kernels::{Groups, LaneTable, Lanes, Vector};
 use crate::state::{Reader, Writer};
 
 /// The exp-concavity that the online Newton step may assume of a surrogate.
@@ -16,7 +16,7 @@ const BETA: f64 = 25.0 / 56.0;
 /// One point and one matrix `A` in each lane. The bank holds `A`'s inverse.
 #[derive(Clone, Debug)]
 pub struct NewtonPoints {
-    pub points: Table,
+    pub points: LaneTable,
     bank: Bank,
     projector: Projector,
     variance: f64,
@@ -110,7 +110,7 @@ impl Newton {
     }
 
     #[inline(always)]
-    pub fn points(&self) -> &Table {
+    pub fn points(&self) -> &LaneTable {
         match &self.steps {
             Steps::Own(_, state) => &state.points,
             Steps::Shared(state) => &state.points,

@@ -2,7 +2,7 @@
 
 use crate::domains::Shape;
 use crate::error::Result;
-use crate::kernels::Table;
+use crate::kernels::LaneTable;
 use crate::kernels::buffer::zeros;
 use crate::state::{Reader, ensure};
 
@@ -12,7 +12,7 @@ pub fn restore_point(input: &mut Reader, shape: &Shape, point: &mut [f64]) -> Re
     ensure(shape.holds(point)?, "a point is outside the domain")
 }
 
-pub fn restore_points(input: &mut Reader, shape: &Shape, points: &mut Table) -> Result<()> {
+pub fn restore_points(input: &mut Reader, shape: &Shape, points: &mut LaneTable) -> Result<()> {
     let mut point = zeros(shape.dim())?;
     for lane in 0..points.lanes() {
         restore_point(input, shape, &mut point)?;
@@ -22,8 +22,8 @@ pub fn restore_points(input: &mut Reader, shape: &Shape, points: &mut Table) -> 
 }
 
 /// `start` for each expert. Padding lanes rest at the centre, where no projection reaches them.
-pub fn starting_points(shape: &Shape, start: &[f64], count: usize) -> Result<Table> {
-    let mut points = Table::repeating(&shape.center()?, count)?;
+pub fn starting_points(shape: &Shape, start: &[f64], count: usize) -> Result<LaneTable> {
+    let mut points = LaneTable::repeating(&shape.center()?, count)?;
     for lane in 0..count {
         points.set_column(lane, start.iter().copied());
     }
@@ -31,7 +31,7 @@ pub fn starting_points(shape: &Shape, start: &[f64], count: usize) -> Result<Tab
 }
 
 /// Copy the columns that `old` has after its first `retired`.
-pub fn inherit_points(points: &mut Table, old: &Table, retired: usize) {
+pub fn inherit_points(points: &mut LaneTable, old: &LaneTable, retired: usize) {
     for lane in retired..old.lanes() {
         points.set_column(lane - retired, old.column(lane));
     }

@@ -15,7 +15,7 @@ use crate::kernels::blocked::Blocked;
 use crate::kernels::buffer::Aligned;
 use crate::kernels::lanes::One;
 use crate::kernels::vector::dot;
-use crate::kernels::{Groups, Lanes, Mask, PerLane, Table, Vector};
+use crate::kernels::{Groups, LaneTable, Lanes, Mask, PerLane, Vector};
 use crate::state::{Reader, Writer};
 
 /// The rate of the kept matrix, in units of 1/(G D).
@@ -28,7 +28,7 @@ const TINY: f64 = 1e-270;
 /// One point of a ball in each lane, and their matrix.
 #[derive(Clone, Debug)]
 pub struct SharedNewton {
-    pub points: Table,
+    pub points: LaneTable,
     inverse: Blocked,
     /// `1 / s`
     variance: f64,

@@ -5,7 +5,7 @@ use super::round::Round;
 use super::weights::{Surrogate, Weights};
 use crate::domains::Shape;
 use crate::error::Result;
-use crate::kernels::{Lanes, PerLane, Table, Vector};
+use crate::kernels::{LaneTable, Lanes, PerLane, Vector};
 use crate::state::{Reader, Writer};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -22,7 +22,7 @@ pub enum Variant {
 pub struct Strong {
     variant: Variant,
     pub weights: Weights,
-    pub points: Table,
+    pub points: LaneTable,
     curvatures: PerLane,
 }
 

@@ -7,7 +7,7 @@ use crate::kernels::buffer::zeros;
 use crate::kernels::cholesky::Cholesky;
 use crate::kernels::table::MAX_LANES;
 use crate::kernels::triangle::{Downdate, apply, size, sweep};
-use crate::kernels::{Groups, Lanes, Table, Vector, each_group};
+use crate::kernels::{Groups, LaneTable, Lanes, Vector, each_group};
 
 /// Definiteness costs O(d^3) to check, so loading checks it on this many leading rows.
 const CHECKED_ROWS: usize = 256;
@@ -18,9 +18,9 @@ const CHECKED_ROWS: usize = 256;
 /// sooner gives the same bits, so no caller and no saved file can tell that it waited.
 #[derive(Clone, Debug)]
 pub struct Bank {
-    triangles: Table,
+    triangles: LaneTable,
     /// The last product, and the `q` of the waiting downdate. A downdate swaps their roles.
-    vectors: [Table; 2],
+    vectors: [LaneTable; 2],
     /// The weights of the waiting downdate. A fleet has many small banks, so this is no longer than needed.
     weights: Vec<f64>,
     turns: [Turn; MAX_LANES / 4],
@@ -55,8 +55,8 @@ impl Bank {
     /// Matrices of zeros.
     pub fn new(dim: usize, lanes: usize) -> Result<Self> {
         Ok(Self {
-            triangles: Table::triangles(dim, lanes)?,
-            vectors: [Table::zeros(dim, lanes)?, Table::zeros(dim, lanes)?],
+            triangles: LaneTable::triangles(dim, lanes)?,
+            vectors: [LaneTable::zeros(dim, lanes)?, LaneTable::zeros(dim, lanes)?],
             weights: zeros(Groups::padded(lanes))?,
             turns: Default::default(),
         })
@@ -169,8 +169,8 @@ impl Bank {
     }
 
     /// A copy of the packed lower triangles, up to date, with one in each column.
-    pub fn matrices(&self) -> Result<Table> {
-        let mut triangles = Table::triangles(self.dim(), self.triangles.lanes())?;
+    pub fn matrices(&self) -> Result<LaneTable> {
+        let mut triangles = LaneTable::triangles(self.dim(), self.triangles.lanes())?;
         each_group!(self.triangles.groups(), |lanes| {
             let triangle = lanes.of_mut(&mut triangles);
             triangle.copy_from_slice(lanes.of(&self.triangles));
@@ -184,7 +184,7 @@ impl Bank {
     }
 
     /// The packed lower triangles, for a caller that replaces every entry.
-    pub fn overwrite(&mut self) -> &mut Table {
+    pub fn overwrite(&mut self) -> &mut LaneTable {
         self.turns = Default::default();
         &mut self.triangles
     }

@@ -8,11 +8,11 @@ use super::buffer::Aligned;
 use super::isa::with_four;
 use super::triangle::{downdated, size};
 use super::vector::combine;
-use super::{Lanes, Table, Vector};
+use super::{LaneTable, Lanes, Vector};
 use crate::error::Result;
 
-type Row = [f64; 4];
-type Block = [Row; 4];
+type BlockRow = [f64; 4];
+type Block = [BlockRow; 4];
 
 /// The matrix P. As in a [`Bank`](super::bank::Bank), a downdate waits for the next product.
 #[derive(Clone, Debug)]
@@ -80,8 +80,8 @@ impl Blocked {
     }
 
     /// A copy of the packed lower triangle, up to date.
-    pub fn triangle(&self) -> Result<Table> {
-        let mut triangle = Table::triangles(self.dim, 1)?;
+    pub fn triangle(&self) -> Result<LaneTable> {
+        let mut triangle = LaneTable::triangles(self.dim, 1)?;
         with_four!(|lanes| {
             for (copy, (i, j)) in triangle.column_mut(0).zip(lower(self.dim)) {
                 *copy = self.blocks[place(i, j)];
@@ -119,12 +119,12 @@ fn place(row: usize, column: usize) -> usize {
 /// One pass, which first makes the downdate if `APPLY`. A block also serves as its mirror image.
 #[inline(always)]
 #[allow(clippy::needless_range_loop, reason = "each index serves several arrays")]
-fn sweep<L: Lanes<Cell = Row>, const APPLY: bool>(
+fn sweep<L: Lanes<Cell = BlockRow>, const APPLY: bool>(
     lanes: L,
     mut blocks: &mut [Block],
-    v: &[Row],
-    operand: &[Row],
-    product: &mut [Row],
+    v: &[BlockRow],
+    operand: &[BlockRow],
+    product: &mut [BlockRow],
 ) {
     let (v, product) = (&v[..operand.len()], &mut product[..operand.len()]);
     for i in 0..operand.len() {

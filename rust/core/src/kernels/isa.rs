@@ -99,7 +99,7 @@ impl Groups {
         Self::in_dimension(lanes, 0)
     }
 
-    /// The groups of a [`Table`](super::Table) of points or triangles in `dim` dimensions.
+    /// The groups of a [`LaneTable`](super::LaneTable) of points or triangles in `dim` dimensions.
     #[inline(always)]
     pub fn in_dimension(lanes: usize, dim: usize) -> Self {
         let isa = Isa::chosen();

@@ -5,7 +5,7 @@ use std::ops::{Add, AddAssign, BitAnd, BitOr, Div, Mul, MulAssign, Neg, Not, Sub
 use bytemuck::Pod;
 use fearless_simd::{Select, Simd, SimdBase, SimdFloat, SimdMask, SimdSplit};
 
-use super::Table;
+use super::LaneTable;
 use super::vector::unrolled;
 
 /// One number per lane.
@@ -125,23 +125,23 @@ pub trait Lanes: Copy {
 
     /// This group's columns of a table, one cell per row.
     #[inline(always)]
-    fn of(self, table: &Table) -> &[Self::Cell] {
+    fn of(self, table: &LaneTable) -> &[Self::Cell] {
         self.rows(table, table.rows())
     }
 
     #[inline(always)]
-    fn of_mut(self, table: &mut Table) -> &mut [Self::Cell] {
+    fn of_mut(self, table: &mut LaneTable) -> &mut [Self::Cell] {
         self.rows_mut(table, table.rows())
     }
 
     /// As [`of`](Self::of), with fewer checks where the compiler knows the number of rows.
     #[inline(always)]
-    fn rows(self, table: &Table, count: usize) -> &[Self::Cell] {
+    fn rows(self, table: &LaneTable, count: usize) -> &[Self::Cell] {
         &self.cells(table.group(self.first(), Self::WIDTH * count))[..count]
     }
 
     #[inline(always)]
-    fn rows_mut(self, table: &mut Table, count: usize) -> &mut [Self::Cell] {
+    fn rows_mut(self, table: &mut LaneTable, count: usize) -> &mut [Self::Cell] {
         &mut self.cells_mut(table.group_mut(self.first(), Self::WIDTH * count))[..count]
     }
 

@@ -21,4 +21,4 @@ pub mod vector;
 
 pub(crate) use isa::{Groups, each_group};
 pub(crate) use lanes::{Lanes, Mask, Vector};
-pub(crate) use table::{PerLane, Table};
+pub(crate) use table::{LaneTable, PerLane};

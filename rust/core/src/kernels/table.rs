@@ -55,14 +55,14 @@ impl AsMut<[f64]> for PerLane {
 ///
 /// Each group of lanes is stored apart, row by row, so a kernel reads it as one run of vectors.
 #[derive(Clone, Debug)]
-pub struct Table {
+pub struct LaneTable {
     numbers: Aligned,
     rows: usize,
     lanes: usize,
     groups: Groups,
 }
 
-impl Table {
+impl LaneTable {
     /// A vector of zeros in each lane.
     pub fn zeros(dim: usize, lanes: usize) -> Result<Self> {
         Self::new(dim, dim, lanes)

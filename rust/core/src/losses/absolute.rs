@@ -1,7 +1,7 @@
 //! The absolute error.
 
 use super::loss::takes_no_arguments;
-use super::{Inputs, PredictionLoss, Predictions};
+use super::{LossInputs, PredictionLoss, Predictions};
 use crate::error::Result;
 
 /// `|a.x - y|`
@@ -11,8 +11,8 @@ pub struct Absolute;
 takes_no_arguments!(Absolute);
 
 impl PredictionLoss for Absolute {
-    fn inputs(&self) -> Inputs {
-        Inputs::REGRESSION
+    fn inputs(&self) -> LossInputs {
+        LossInputs::REGRESSION
     }
 
     #[inline(always)]

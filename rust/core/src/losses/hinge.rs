@@ -2,7 +2,7 @@
 
 use super::labels::{LABELLED, sign};
 use super::loss::takes_no_arguments;
-use super::{Inputs, PredictionLoss, Predictions};
+use super::{LossInputs, PredictionLoss, Predictions};
 use crate::error::Result;
 
 /// `max(0, 1 - y a.x)`, where y is +1 for a positive label and else -1.
@@ -12,7 +12,7 @@ pub struct Hinge;
 takes_no_arguments!(Hinge);
 
 impl PredictionLoss for Hinge {
-    fn inputs(&self) -> Inputs {
+    fn inputs(&self) -> LossInputs {
         LABELLED
     }
 

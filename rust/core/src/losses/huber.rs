@@ -1,6 +1,6 @@
 //! Huber's loss.
 
-use super::{Inputs, PredictionLoss, Predictions};
+use super::{LossInputs, PredictionLoss, Predictions};
 use crate::check;
 use crate::error::Result;
 use crate::kinds::{Arguments, Kind, Named};
@@ -33,8 +33,8 @@ impl Kind for Huber {
 }
 
 impl PredictionLoss for Huber {
-    fn inputs(&self) -> Inputs {
-        Inputs::REGRESSION
+    fn inputs(&self) -> LossInputs {
+        LossInputs::REGRESSION
     }
 
     #[inline(always)]

@@ -1,10 +1,11 @@
 //! The two classes of a classification loss.
 
-use super::{Inputs, Targets};
+use super::{LossInputs, TargetRule};
 use crate::error::{Result, require};
 
 /// A matrix `X`, and labels that are -1/+1 or 0/1.
-pub const LABELLED: Inputs = Inputs { rows: "X", targets: Targets::Checked(check_labels) };
+pub const LABELLED: LossInputs =
+    LossInputs { rows: "X", targets: TargetRule::Checked(check_labels) };
 
 fn check_labels(labels: &[f64]) -> Result<()> {
     let negative = if labels.contains(&0.0) { 0.0 } else { -1.0 };

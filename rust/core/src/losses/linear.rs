@@ -1,7 +1,7 @@
 //! The linear loss.
 
 use super::loss::takes_no_arguments;
-use super::{Inputs, PredictionLoss, Predictions, Targets};
+use super::{LossInputs, PredictionLoss, Predictions, TargetRule};
 use crate::error::Result;
 
 /// `a.x`
@@ -11,8 +11,8 @@ pub struct Linear;
 takes_no_arguments!(Linear);
 
 impl PredictionLoss for Linear {
-    fn inputs(&self) -> Inputs {
-        Inputs { rows: "gradients", targets: Targets::None }
+    fn inputs(&self) -> LossInputs {
+        LossInputs { rows: "gradients", targets: TargetRule::None }
     }
 
     #[inline(always)]

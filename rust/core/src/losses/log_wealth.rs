@@ -1,7 +1,7 @@
 //! The loss of a portfolio.
 
 use super::loss::takes_no_arguments;
-use super::{Inputs, PredictionLoss, Predictions, Targets};
+use super::{LossInputs, PredictionLoss, Predictions, TargetRule};
 use crate::error::{Result, require};
 
 /// `-ln(a.x)`
@@ -11,8 +11,8 @@ pub struct LogWealth;
 takes_no_arguments!(LogWealth);
 
 impl PredictionLoss for LogWealth {
-    fn inputs(&self) -> Inputs {
-        Inputs { rows: "price_ratios", targets: Targets::None }
+    fn inputs(&self) -> LossInputs {
+        LossInputs { rows: "price_ratios", targets: TargetRule::None }
     }
 
     #[inline(always)]

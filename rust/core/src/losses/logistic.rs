@@ -2,7 +2,7 @@
 
 use super::labels::{LABELLED, sign};
 use super::loss::takes_no_arguments;
-use super::{Inputs, PredictionLoss, Predictions};
+use super::{LossInputs, PredictionLoss, Predictions};
 use crate::error::Result;
 
 /// `ln(1 + exp(-y a.x))`, where y is +1 for a positive label and else -1.
@@ -12,7 +12,7 @@ pub struct Logistic;
 takes_no_arguments!(Logistic);
 
 impl PredictionLoss for Logistic {
-    fn inputs(&self) -> Inputs {
+    fn inputs(&self) -> LossInputs {
         LABELLED
     }
 

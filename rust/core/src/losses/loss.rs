@@ -13,7 +13,7 @@ use crate::kinds::AnyKind;
 /// A loss that reads no targets is given a y of 0.
 pub trait Loss: AnyKind {
     /// The data that it reads.
-    fn inputs(&self) -> Inputs;
+    fn inputs(&self) -> LossInputs;
 
     /// The number of coordinates of an action, when rows have `width` numbers.
     fn dim(&self, width: usize) -> usize;
@@ -33,21 +33,21 @@ pub trait Loss: AnyKind {
 
 /// The data that a loss reads.
 #[derive(Clone, Copy, Debug)]
-pub struct Inputs {
+pub struct LossInputs {
     /// What users call the matrix.
     pub rows: &'static str,
     /// What it asks of y.
-    pub targets: Targets,
+    pub targets: TargetRule,
 }
 
-impl Inputs {
+impl LossInputs {
     /// A matrix `X`, and any number as a target.
-    pub const REGRESSION: Self = Self { rows: "X", targets: Targets::Any };
+    pub const REGRESSION: Self = Self { rows: "X", targets: TargetRule::Any };
 }
 
 /// What a loss asks of its targets. They are always finite, and there is one for each row.
 #[derive(Clone, Copy, Debug)]
-pub enum Targets {
+pub enum TargetRule {
     /// It reads none.
     None,
     /// Any numbers will do.

@@ -20,7 +20,7 @@ mod prediction;
 mod sequence;
 
 pub use extent::{Extent, Predictions};
-pub use loss::{AnyLoss, Inputs, Loss, Targets};
+pub use loss::{AnyLoss, Loss, LossInputs, TargetRule};
 pub use pattern::Pattern;
 pub use prediction::PredictionLoss;
 pub use sequence::Losses;

@@ -1,7 +1,7 @@
 //! The loss of a count.
 
 use super::loss::takes_no_arguments;
-use super::{Inputs, PredictionLoss, Predictions, Targets};
+use super::{LossInputs, PredictionLoss, Predictions, TargetRule};
 use crate::error::{Error, Result};
 
 /// `exp(a.x) - y a.x`: the negative log-likelihood of a count y whose mean is `exp(a.x)`, less `ln y!`.
@@ -11,8 +11,8 @@ pub struct Poisson;
 takes_no_arguments!(Poisson);
 
 impl PredictionLoss for Poisson {
-    fn inputs(&self) -> Inputs {
-        Inputs { rows: "X", targets: Targets::Checked(check_counts) }
+    fn inputs(&self) -> LossInputs {
+        LossInputs { rows: "X", targets: TargetRule::Checked(check_counts) }
     }
 
     #[inline(always)]

@@ -1,6 +1,6 @@
 //! Losses that depend on the action only through a prediction.
 
-use super::{Extent, Inputs, Loss, Predictions};
+use super::{Extent, Loss, LossInputs, Predictions};
 use crate::check;
 use crate::error::{Error, Result};
 use crate::kernels::vector::{combine, dot, norm, unrolled};
@@ -9,7 +9,7 @@ use crate::kinds::AnyKind;
 /// A convex function of the prediction `p = a.x`, where `a` is the row. Each is a [`Loss`].
 pub trait PredictionLoss: AnyKind {
     /// The data that it reads.
-    fn inputs(&self) -> Inputs;
+    fn inputs(&self) -> LossInputs;
 
     /// The loss of a finite prediction, and its derivative: at a kink, the one from the right.
     fn at(&self, p: f64, y: f64) -> Result<(f64, f64)>;
@@ -19,7 +19,7 @@ pub trait PredictionLoss: AnyKind {
 }
 
 impl<P: PredictionLoss> Loss for P {
-    fn inputs(&self) -> Inputs {
+    fn inputs(&self) -> LossInputs {
         PredictionLoss::inputs(self)
     }
 
@@ -58,7 +58,7 @@ impl<P: PredictionLoss> Loss for P {
 
 /// Why a prediction or its target is not finite. Borrowed numbers may have changed since their check.
 #[cold]
-pub(super) fn diagnose(inputs: Inputs, row: &[f64], y: f64) -> Error {
+pub(super) fn diagnose(inputs: LossInputs, row: &[f64], y: f64) -> Error {
     let spoilt = check::finite(inputs.rows, row).and(check::finite("y", &[y]));
     spoilt.err().unwrap_or_else(|| Error::overflow("the prediction"))
 }

@@ -1,7 +1,7 @@
 //! The squared distance to a centre.
 
 use super::loss::takes_no_arguments;
-use super::{Extent, Inputs, Loss, PredictionLoss, Targets};
+use super::{Extent, Loss, LossInputs, PredictionLoss, TargetRule};
 use crate::error::Result;
 use crate::kernels::vector::{assign, dot, unrolled};
 
@@ -12,8 +12,8 @@ pub struct Quadratic;
 takes_no_arguments!(Quadratic);
 
 impl Loss for Quadratic {
-    fn inputs(&self) -> Inputs {
-        Inputs { rows: "centers", targets: Targets::None }
+    fn inputs(&self) -> LossInputs {
+        LossInputs { rows: "centers", targets: TargetRule::None }
     }
 
     fn dim(&self, width: usize) -> usize {

@@ -1,6 +1,6 @@
 //! The pinball loss.
 
-use super::{Inputs, PredictionLoss, Predictions};
+use super::{LossInputs, PredictionLoss, Predictions};
 use crate::error::{Result, require};
 use crate::kinds::{Arguments, Kind, Named};
 
@@ -35,8 +35,8 @@ impl Kind for Quantile {
 }
 
 impl PredictionLoss for Quantile {
-    fn inputs(&self) -> Inputs {
-        Inputs::REGRESSION
+    fn inputs(&self) -> LossInputs {
+        LossInputs::REGRESSION
     }
 
     #[inline(always)]

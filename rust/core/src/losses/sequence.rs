@@ -2,7 +2,7 @@
 
 mod sparse;
 
-use super::{AnyLoss, Extent, Pattern, Targets};
+use super::{AnyLoss, Extent, Pattern, TargetRule};
 use crate::check;
 use crate::domains::Domain;
 use crate::error::{Result, require};
@@ -51,7 +51,7 @@ impl<A: AsRef<[f64]>> Losses<A> {
 
     fn check_targets(&self) -> Result<()> {
         let asked = self.loss.inputs().targets;
-        let reads_y = !matches!(asked, Targets::None);
+        let reads_y = !matches!(asked, TargetRule::None);
         require!(
             self.targets.is_some() == reads_y,
             "{} losses take {} y",
@@ -60,7 +60,7 @@ impl<A: AsRef<[f64]>> Losses<A> {
         );
         let Some(targets) = self.targets.as_ref().map(A::as_ref) else { return Ok(()) };
         check::vector("y", targets, self.len())?;
-        if let Targets::Checked(check) = asked { check(targets) } else { Ok(()) }
+        if let TargetRule::Checked(check) = asked { check(targets) } else { Ok(()) }
     }
 
     /// The loss that each row is given to.

@@ -1,7 +1,7 @@
 //! The squared error.
 
 use super::loss::takes_no_arguments;
-use super::{Inputs, PredictionLoss, Predictions};
+use super::{LossInputs, PredictionLoss, Predictions};
 use crate::error::Result;
 
 /// `(a.x - y)^2`
@@ -11,8 +11,8 @@ pub struct Squared;
 takes_no_arguments!(Squared);
 
 impl PredictionLoss for Squared {
-    fn inputs(&self) -> Inputs {
-        Inputs::REGRESSION
+    fn inputs(&self) -> LossInputs {
+        LossInputs::REGRESSION
     }
 
     #[inline(always)]

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::linear::Linear;
+use super::linear::LinearModel;
 use super::{Engine, Input, Model};
 use crate::error::{Error, Result, require};
 
@@ -29,7 +29,7 @@ pub struct Explanation {
 }
 
 impl Model {
-    fn linear(&self) -> Result<&Linear> {
+    fn linear(&self) -> Result<&LinearModel> {
         match &self.engine {
             Engine::Linear(linear) => Ok(linear),
             Engine::Combiner(_) => Err(Error::invalid("a combiner has weights, and no features")),

@@ -27,7 +27,7 @@ mod wild;
 use std::path::Path;
 
 pub use explain::{Explanation, FeatureSummary};
-pub use named::Settings;
+pub use named::TableSettings;
 pub use rows::Input;
 pub use run::Run;
 pub use table::{Cells, Label, Row, Table, TableBuilder, Target, Targets, Value};
@@ -35,7 +35,7 @@ pub use table_run::{Inputs, TableRun, Waiting};
 pub use task::Task;
 
 use self::combiner::Combiner;
-use self::linear::{Linear, Objective, outputs_for};
+use self::linear::{LinearModel, Objective, outputs_for};
 use self::named::Schema;
 use crate::check;
 use crate::error::{Error, Result, require};
@@ -44,7 +44,7 @@ use crate::state::{Reader, as_damage, ensure, open, read_file, seal, write_atomi
 
 #[derive(Clone, Debug)]
 enum Engine {
-    Linear(Linear),
+    Linear(LinearModel),
     Combiner(Box<Combiner>),
 }
 
@@ -70,7 +70,7 @@ impl Model {
             Task::ForecastCombiner { quantile } => {
                 Engine::Combiner(Box::new(Combiner::new(dim, quantile)?))
             }
-            _ => Engine::Linear(Linear::new(&task.objectives(), dim)?),
+            _ => Engine::Linear(LinearModel::new(&task.objectives(), dim)?),
         };
         Ok(Self {
             task,
@@ -278,9 +278,9 @@ impl Model {
                 };
                 let is_classifier = model.task == Task::Classifier;
                 ensure(classes.is_none() || is_classifier, "only a classifier has classes")?;
-                input.could_fill(Linear::footprint(objectives.len(), dim))?;
+                input.could_fill(LinearModel::footprint(objectives.len(), dim))?;
                 if classes.is_some() || dim == 0 {
-                    *linear = Linear::new(&objectives, dim)?;
+                    *linear = LinearModel::new(&objectives, dim)?;
                 }
                 linear.classes = classes;
                 linear.restore(input)?;

@@ -1,7 +1,7 @@
 //! One row of either kind, with a target of either kind.
 
-use super::linear::{Lesson, Linear};
-use super::named::{Prepared, Schema, Settings, Workspace};
+use super::linear::{Lesson, LinearModel};
+use super::named::{Prepared, Schema, TableSettings, Workspace};
 use super::table::{Label, Row, Target};
 use super::{Engine, Model, Task};
 use crate::check;
@@ -23,9 +23,9 @@ impl Model {
     /// An untrained regressor or classifier of rows by name.
     ///
     /// ```
-    /// use ufo_core::models::{Input, Model, Row, Settings, Target, Task, Value};
+    /// use ufo_core::models::{Input, Model, Row, TableSettings, Target, Task, Value};
     ///
-    /// let mut model = Model::by_name(Task::Regressor { quantile: None }, Settings::default())?;
+    /// let mut model = Model::by_name(Task::Regressor { quantile: None }, TableSettings::default())?;
     /// let town = |name| Row::new(vec![("town", Value::Text(name))]);
     /// for (name, rent) in [("Ames", 900.0), ("Boone", 700.0)].repeat(100) {
     ///     model.update_row(Input::Named(&town(name)?), Target::Number(rent), 1.0, 0)?;
@@ -35,7 +35,7 @@ impl Model {
     /// assert_eq!(rent[0].round(), 700.0);
     /// # Ok::<(), ufo_core::Error>(())
     /// ```
-    pub fn by_name(task: Task, settings: Settings) -> Result<Self> {
+    pub fn by_name(task: Task, settings: TableSettings) -> Result<Self> {
         let mut model = Self::new(task, 1)?;
         let Engine::Linear(linear) = &mut model.engine else {
             return Err(Error::invalid("a combiner takes its experts by position"));
@@ -85,7 +85,7 @@ impl Model {
     }
 
     /// How it reads rows by name, if it does.
-    pub fn settings(&self) -> Option<&Settings> {
+    pub fn settings(&self) -> Option<&TableSettings> {
         self.schema.as_ref().map(|schema| &schema.settings)
     }
 
@@ -224,7 +224,7 @@ impl Model {
             return Ok(None);
         }
         if let Engine::Linear(_) = self.engine {
-            Linear::check(x, if let Target::Number(y) = y { y } else { 0.0 })?;
+            LinearModel::check(x, if let Target::Number(y) = y { y } else { 0.0 })?;
         }
         Ok(Some(Lesson { y: self.admit(y)?, weight, delay, missed: 0.0 }))
     }
@@ -256,7 +256,7 @@ impl Model {
             "a classifier must have at most {MOST_CLASSES} classes, got more"
         );
         require!(
-            8.0 * Linear::footprint(count, self.dim) <= check::MEMORY_LIMIT,
+            8.0 * LinearModel::footprint(count, self.dim) <= check::MEMORY_LIMIT,
             "{count} classes of {} features must fit in 4 GiB",
             self.dim
         );

@@ -1,7 +1,7 @@
 //! The three models, and what each asks of its input.
 
 use super::combiner::Combiner;
-use super::linear::{Linear, Objective};
+use super::linear::{LinearModel, Objective};
 use crate::check;
 use crate::error::{Error, Result, require};
 
@@ -91,7 +91,7 @@ impl Task {
         if self.combines() {
             Combiner::footprint(dim) + (size_of::<Combiner>() / 8) as f64
         } else {
-            Linear::footprint(self.outputs(), dim)
+            LinearModel::footprint(self.outputs(), dim)
         }
     }
 

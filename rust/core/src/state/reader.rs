@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use serde::Deserialize;
 
 use crate::error::{Error, Result};
-use crate::kernels::Table;
+use crate::kernels::LaneTable;
 use crate::kernels::bank::Bank;
 
 /// Return [`Error::Damaged`] unless the condition holds.
@@ -120,7 +120,11 @@ impl<'a> Reader<'a> {
         std::mem::take(&mut self.0)
     }
 
-    pub(crate) fn table(&mut self, table: &mut Table, range: RangeInclusive<f64>) -> Result<()> {
+    pub(crate) fn table(
+        &mut self,
+        table: &mut LaneTable,
+        range: RangeInclusive<f64>,
+    ) -> Result<()> {
         (0..table.lanes()).try_for_each(|lane| self.numbers(table.column_mut(lane), range.clone()))
     }
 

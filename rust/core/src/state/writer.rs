@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::error::Result;
-use crate::kernels::Table;
+use crate::kernels::LaneTable;
 use crate::kernels::buffer::reserve;
 
 /// The bytes saved so far. A [`Reader`](super::Reader) takes the same items in the same order.
@@ -52,7 +52,7 @@ impl Writer {
     }
 
     /// Write each lane's column in turn, without the padding lanes.
-    pub(crate) fn table(&mut self, table: &Table) -> Result<()> {
+    pub(crate) fn table(&mut self, table: &LaneTable) -> Result<()> {
         reserve(&mut self.bytes, table.lanes() * table.rows() * size_of::<f64>())?;
         for lane in 0..table.lanes() {
             // Adding 0 drops the sign of a zero, which may depend on when an update was applied.

@@ -1,14 +1,14 @@
 //! Every learner on every domain, and gradients to play them on.
 
 use ufo_core::algorithms::*;
-use ufo_core::domains::{Ball, CappedSimplex, Cuboid, L1Ball, Polytope, Rows, Simplex};
+use ufo_core::domains::{Ball, CappedSimplex, Cuboid, L1Ball, LinearRows, Polytope, Simplex};
 use ufo_core::learners::AnyAlgorithm;
 use ufo_core::{Domain, Settings, Space};
 
 fn domains(dim: usize) -> Vec<Domain> {
     let caps = Cuboid::new(vec![0.0; dim], vec![0.6; dim]).unwrap();
-    let odd = Rows { matrix: (0..dim).map(|i| (i % 2) as f64).collect(), bounds: vec![0.45] };
-    let all = Rows { matrix: vec![1.0; dim], bounds: vec![1.0] };
+    let odd = LinearRows { matrix: (0..dim).map(|i| (i % 2) as f64).collect(), bounds: vec![0.45] };
+    let all = LinearRows { matrix: vec![1.0; dim], bounds: vec![1.0] };
     vec![
         Ball::new(dim, 0.7, Some(vec![0.2; dim])).unwrap().into(),
         Cuboid::new(vec![-0.5; dim], vec![0.1; dim]).unwrap().into(),
@@ -69,7 +69,7 @@ pub fn learners(dim: usize) -> Vec<Settings> {
     all
 }
 
-/// Rows of length 0.9. They drift one way and then the other, so constraints bind and let go.
+/// LinearRows of length 0.9. They drift one way and then the other, so constraints bind and let go.
 pub fn gradients(rounds: usize, dim: usize) -> Vec<f64> {
     let mut all = Vec::new();
     for t in 0..rounds {

@@ -8,7 +8,7 @@ use numpy::PyArray1;
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 use ufo_core::kinds::{AnyKind, Arguments, Named};
-use ufo_core::losses::{Extent, Inputs, Loss, PredictionLoss, Targets};
+use ufo_core::losses::{Extent, Loss, LossInputs, PredictionLoss, TargetRule};
 use ufo_core::{Error, Result};
 
 use crate::arguments::number;
@@ -109,8 +109,8 @@ impl AnyKind for Custom {
 }
 
 impl Loss for Custom {
-    fn inputs(&self) -> Inputs {
-        Inputs { rows: "rows", targets: Targets::None }
+    fn inputs(&self) -> LossInputs {
+        LossInputs { rows: "rows", targets: TargetRule::None }
     }
 
     fn dim(&self, _width: usize) -> usize {

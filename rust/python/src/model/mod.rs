@@ -11,7 +11,7 @@ use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyString, PyTuple};
-use ufo_core::models::{self, Settings, Task};
+use ufo_core::models::{self, TableSettings, Task};
 
 use crate::arguments::{count, flag, number, number_or, size};
 use crate::arrays::{Floats, new_array};
@@ -127,7 +127,7 @@ impl Model {
             let classes: Option<PyResult<Vec<_>>> = classes.map(labels);
             let model = if let Some((categorical, by, most)) = reading {
                 let max_features = size(&most, "max_features")?;
-                models::Model::by_name(task, Settings { categorical, by, max_features })
+                models::Model::by_name(task, TableSettings { categorical, by, max_features })
             } else {
                 let dim = size(columns.unwrap_or(py.None().bind(py)), task.size_name())?;
                 py.detach(|| models::Model::new(task, dim))

@@ -9,11 +9,11 @@ use crate::domains::metric::binary_unit;
 use crate::error::{Error, Result, require};
 use crate::kernels::buffer::{reserve, zeros};
 use crate::kernels::vector::{dot, norm};
-use crate::kinds::{Arguments, Named, Value};
+use crate::kinds::{Argument, Arguments, Named};
 
 /// Linear constraints: one row of a matrix for each bound.
 #[derive(Clone, Debug, Default)]
-pub struct Rows {
+pub struct LinearRows {
     /// In row-major order.
     pub matrix: Vec<f64>,
     /// The right-hand sides.
@@ -25,7 +25,7 @@ pub type Names = [&'static str; 2];
 pub const AT_MOST: Names = ["A_ub", "b_ub"];
 pub const EQUAL: Names = ["A_eq", "b_eq"];
 
-impl Rows {
+impl LinearRows {
     /// One row may come as a vector, and its bound as a scalar.
     pub(super) fn read(given: &dyn Arguments, [a, b]: Names, dim: usize) -> Result<Self> {
         let (matrix, bounds) = match (given.array(a)?, given.array(b)?) {
@@ -47,7 +47,7 @@ impl Rows {
 
     pub(super) fn arguments(&self, [a, b]: Names, dim: usize) -> Named<'_> {
         let given = !self.bounds.is_empty();
-        let matrix = Value::Array(vec![self.bounds.len(), dim], self.matrix[..].into());
+        let matrix = Argument::Array(vec![self.bounds.len(), dim], self.matrix[..].into());
         vec![(a, given.then_some(matrix).into()), (b, given.then_some(&self.bounds[..]).into())]
     }
 
@@ -76,7 +76,7 @@ pub const EMPTY: &str =
     "the domain is empty: no point between lower and upper meets the constraints";
 
 impl Constraints {
-    pub fn new(walls: &Cuboid, at_most: &Rows, equal: &Rows) -> Result<Self> {
+    pub fn new(walls: &Cuboid, at_most: &LinearRows, equal: &LinearRows) -> Result<Self> {
         let dim = walls.dim();
         at_most.check(AT_MOST, dim)?;
         equal.check(EQUAL, dim)?;

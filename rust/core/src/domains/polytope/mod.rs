@@ -3,7 +3,7 @@
 mod constraints;
 mod solver;
 
-pub use constraints::Rows;
+pub use constraints::LinearRows;
 use constraints::{AT_MOST, Constraints, EMPTY, EQUAL};
 
 use super::convex_set::{ConvexSet, slack};
@@ -27,8 +27,8 @@ const ROUND_UP: f64 = 1.0 + 1e-9;
 /// The points of a box that meet linear inequalities and equalities.
 #[derive(Clone, Debug)]
 pub struct Polytope {
-    at_most: Rows,
-    equal: Rows,
+    at_most: LinearRows,
+    equal: LinearRows,
     constraints: Constraints,
     hull: Hull,
     /// Orthonormal directions in which the equalities allow no move.
@@ -39,7 +39,7 @@ pub struct Polytope {
 
 impl Polytope {
     /// The points of `bounds` at which one set of rows is at most its bounds, and another equal.
-    pub fn new(bounds: Cuboid, at_most: Rows, equal: Rows) -> Result<Self> {
+    pub fn new(bounds: Cuboid, at_most: LinearRows, equal: LinearRows) -> Result<Self> {
         let constraints = Constraints::new(&bounds, &at_most, &equal)?;
         let (hull, mut center) = (Hull::new(&bounds)?, zeros(bounds.dim())?);
         // The point nearest the origin has the least rounding, so it is the strictest test.
@@ -184,7 +184,7 @@ impl Kind for Polytope {
         let matrices = [given.array(AT_MOST[0])?, given.array(EQUAL[0])?];
         let columns = matrices.iter().flatten().filter_map(|matrix| matrix.shape.last());
         let bounds = Cuboid::read(given, columns.copied().find(|&columns| columns > 0))?;
-        let rows = |names| Rows::read(given, names, bounds.dim());
+        let rows = |names| LinearRows::read(given, names, bounds.dim());
         let (at_most, equal) = (rows(AT_MOST)?, rows(EQUAL)?);
         Self::new(bounds, at_most, equal)
     }

@@ -2,7 +2,7 @@
 
 use crate::check;
 use crate::error::{Result, require};
-use crate::kinds::{Arguments, Kind, Named, Value};
+use crate::kinds::{Argument, Arguments, Kind, Named};
 use crate::learners::algorithm::{Algorithm, Needs, Setup, Space};
 use crate::learners::rule::Rule;
 use crate::learners::rules::bettor::{Bettor, Stake};
@@ -113,7 +113,7 @@ impl Limit {
     }
 }
 
-impl<'a> From<&'a Limit> for Value<'a> {
+impl<'a> From<&'a Limit> for Argument<'a> {
     fn from(limit: &'a Limit) -> Self {
         match limit {
             Limit::All(value) => (*value).into(),

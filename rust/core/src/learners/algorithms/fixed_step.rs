@@ -43,17 +43,17 @@ impl Algorithm for FixedStep {
         check::positive("step", self.step)?;
         let (frame, step) = (setup.frame().clone(), self.step / setup.frame().unit());
         check::positive("step over the diameter", step)?;
-        Ok(Box::new(Steps { frame, step }))
+        Ok(Box::new(ConstantSteps { frame, step }))
     }
 }
 
 #[derive(Clone, Debug)]
-struct Steps {
+struct ConstantSteps {
     frame: Frame,
     step: f64,
 }
 
-impl Rule for Steps {
+impl Rule for ConstantSteps {
     fn step(&mut self, round: &Round, next: &mut [f64]) -> Result<()> {
         check::representable("the step", 4.0 * self.step * round.length)?;
         assign(next, round.point, round.gradient, |x, g| x - self.step * g);

@@ -9,7 +9,7 @@ use crate::experts::pool::Family;
 use crate::experts::round::Round;
 use crate::kernels::buffer::zeros;
 use crate::kernels::vector::{dot, norm};
-use crate::kernels::{Lanes, PerLane, Table, Vector, each_group};
+use crate::kernels::{LaneTable, Lanes, PerLane, Vector, each_group};
 use crate::learners::rule::Rule;
 use crate::state::{Reader, Writer, ensure};
 
@@ -27,7 +27,7 @@ pub struct PathCertificate<R> {
     unit: f64,
     /// The most that each level carries. The first never spills, and the last carries nothing.
     limits: PerLane,
-    carried: Table,
+    carried: LaneTable,
     /// The sum of `g.x`, less the least that each spill could have cost.
     owed: PerLane,
     /// The longest that each carried sum has been, and the first one's length.
@@ -52,7 +52,7 @@ impl<R> PathCertificate<R> {
             domain: domain.clone(),
             shape: shape.clone(),
             unit: 0.0,
-            carried: Table::zeros(shape.dim(), LEVELS)?,
+            carried: LaneTable::zeros(shape.dim(), LEVELS)?,
             owed: PerLane::filled(0.0),
             peaks: PerLane::filled(0.0),
             length: 0.0,

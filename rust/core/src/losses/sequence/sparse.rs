@@ -10,7 +10,7 @@ use crate::losses::prediction::diagnose;
 use crate::losses::{AnyLoss, Extent, Pattern, PredictionLoss};
 
 /// One row's entries and target.
-struct Row<'a> {
+struct SparseRow<'a> {
     columns: &'a [u32],
     values: &'a [f64],
     y: f64,
@@ -93,14 +93,14 @@ impl<A: AsRef<[f64]>> Losses<A> {
     }
 
     pub(super) fn longest_sparse_gradient(&self, t: usize, extent: &mut Extent) -> Result<f64> {
-        let Row { columns, values, y } = self.sparse_row(t);
+        let SparseRow { columns, values, y } = self.sparse_row(t);
         let predictions = extent.sparse_predictions(columns, values)?;
         Ok(self.formula().steepest(predictions, y)? * norm(values))
     }
 
     /// The loss, and its derivative in the prediction.
     #[inline(always)]
-    fn at(&self, row: &Row, x: &[f64]) -> Result<(f64, f64)> {
+    fn at(&self, row: &SparseRow, x: &[f64]) -> Result<(f64, f64)> {
         let prediction = sparse_dot(row.columns, row.values, x);
         if !(prediction.is_finite() && row.y.is_finite()) {
             return Err(diagnose(self.loss.inputs(), row.values, row.y));
@@ -114,9 +114,9 @@ impl<A: AsRef<[f64]>> Losses<A> {
     }
 
     #[inline(always)]
-    fn sparse_row(&self, t: usize) -> Row<'_> {
+    fn sparse_row(&self, t: usize) -> SparseRow<'_> {
         let (columns, entries) = self.pattern.as_ref().expect("the rows are sparse").row(t);
         let y = self.targets.as_ref().map_or(0.0, |targets| targets.as_ref()[t]);
-        Row { columns, values: &self.rows.as_ref()[entries], y }
+        SparseRow { columns, values: &self.rows.as_ref()[entries], y }
     }
 }

@@ -3,7 +3,7 @@
 use crate::error::Result;
 use crate::kernels::bank::Bank;
 use crate::kernels::triangle::size;
-use crate::kernels::{Groups, Lanes, Mask, Table, Vector, each_group};
+use crate::kernels::{Groups, LaneTable, Lanes, Mask, Vector, each_group};
 use crate::models::cells::{self, Matrices, get, set};
 use crate::state::{Reader, Writer, ensure};
 
@@ -42,7 +42,7 @@ pub struct Filters {
     covariances: Bank,
     drifted: Cell,
     /// Workspace: the points after a step, and three vectors for their projection.
-    vectors: Table,
+    vectors: LaneTable,
 }
 
 impl Filters {
@@ -51,7 +51,7 @@ impl Filters {
             covariances: Bank::new(experts, FILTERS)?,
             points: vec![[0.0; FILTERS]; experts],
             drifted: [0.0; FILTERS],
-            vectors: Table::zeros(4 * experts, FILTERS)?,
+            vectors: LaneTable::zeros(4 * experts, FILTERS)?,
         };
         filters.restart();
         Ok(filters)

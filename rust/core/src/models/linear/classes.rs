@@ -2,7 +2,7 @@
 
 use super::objective::{Objective, sigmoid};
 use super::output::Output;
-use super::{Linear, SUREST};
+use super::{LinearModel, SUREST};
 use crate::error::Result;
 use crate::kernels::lanes::One;
 
@@ -16,7 +16,7 @@ pub fn probability(logit: f64) -> f64 {
     sigmoid(One, logit.clamp(-SUREST, SUREST))
 }
 
-impl Linear {
+impl LinearModel {
     /// Add a class, which no earlier row had. A failure changes nothing.
     pub fn add_class(&mut self) -> Result<()> {
         let classes = self.classes.unwrap_or(0) + 1;

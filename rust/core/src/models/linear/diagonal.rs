@@ -41,7 +41,7 @@ pub struct Term {
 /// What a row's terms add to each filter's prediction.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(align(64))]
-pub struct Sums {
+pub struct TermSums {
     pub mean: Cell,
     pub variance: Cell,
     /// Without the terms that are new, of which a prediction does not know.
@@ -66,13 +66,13 @@ fn all_tidied<L: Lanes>(lanes: L, value: L::V) -> L::V {
 
 #[derive(Clone, Copy, Debug)]
 #[repr(align(64))]
-struct Group {
+struct SharedPrior {
     /// One over the prior, which spares each term a division.
     per_prior: Cell,
     information: Cell,
 }
 
-impl Group {
+impl SharedPrior {
     /// A Newton step up the likelihood, whose curvature is the sum of its squared slopes. A step of
     /// 2h in the logarithm multiplies the prior by `(1 + h) / (1 - h)`.
     #[inline(always)]
@@ -89,7 +89,7 @@ impl Group {
     }
 }
 
-impl Default for Group {
+impl Default for SharedPrior {
     fn default() -> Self {
         Self { per_prior: PRIOR.map(f64::recip), information: [0.0; FILTERS] }
     }
@@ -98,11 +98,11 @@ impl Default for Group {
 #[derive(Clone, Debug, Default)]
 pub struct Diagonal {
     /// Workspace: those of the row that is being learnt.
-    pub sums: Sums,
+    pub sums: TermSums,
     weights: Vec<Weight>,
     /// The copies among the filters that each weight has followed.
     epochs: Vec<u64>,
-    groups: Vec<Group>,
+    groups: Vec<SharedPrior>,
     epoch: u64,
     /// Copies reach a weight when it is next used. One from before each of these epochs takes these
     /// sources. A source is never a steadier filter, so fewer than 30 of them differ.
@@ -118,7 +118,7 @@ impl Diagonal {
         Self {
             weights: vec![Weight::default(); self.weights.len()],
             epochs: vec![0; self.weights.len()],
-            groups: vec![Group::default(); self.groups.len()],
+            groups: vec![SharedPrior::default(); self.groups.len()],
             ..Self::default()
         }
     }
@@ -126,7 +126,7 @@ impl Diagonal {
     pub fn memory(&self) -> usize {
         size_of::<Self>()
             + self.weights.capacity() * Self::FEATURE_BYTES
-            + self.groups.capacity() * size_of::<Group>()
+            + self.groups.capacity() * size_of::<SharedPrior>()
     }
 
     /// Forget a feature, or add the next one.
@@ -152,7 +152,7 @@ impl Diagonal {
     }
 
     pub fn add_group(&mut self) {
-        self.groups.push(Group::default());
+        self.groups.push(SharedPrior::default());
     }
 
     pub fn remove_group(&mut self, group: usize) {
@@ -176,14 +176,14 @@ impl Diagonal {
     }
 
     /// What these terms add to each filter's prediction.
-    pub fn look(&self, terms: &[Term]) -> Sums {
+    pub fn look(&self, terms: &[Term]) -> TermSums {
         with_widest!(|lanes| self.sum(lanes, terms))
     }
 
     /// As [`look`](Self::look).
     #[inline(always)]
-    pub fn sum<L: FilterLanes>(&self, lanes: L, terms: &[Term]) -> Sums {
-        let mut sums = Sums::default();
+    pub fn sum<L: FilterLanes>(&self, lanes: L, terms: &[Term]) -> TermSums {
+        let mut sums = TermSums::default();
         for lanes in lanes.groups() {
             let [mut mean, mut variance, mut known_variance] = [lanes.zero(); 3];
             for &Term { feature, group, x } in terms {
@@ -282,7 +282,7 @@ impl Diagonal {
     }
 
     pub fn restore(input: &mut Reader, features: usize, groups: usize) -> Result<Self> {
-        let mut diagonal = Self { groups: vec![Group::default(); groups], ..Self::default() };
+        let mut diagonal = Self { groups: vec![SharedPrior::default(); groups], ..Self::default() };
         for group in &mut diagonal.groups {
             input.numbers(&mut group.per_prior, PER_PRIOR_RANGE[0]..=PER_PRIOR_RANGE[1])?;
             input.numbers(&mut group.information, 0.0..=SAVED_LIMIT)?;

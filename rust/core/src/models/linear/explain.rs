@@ -1,11 +1,11 @@
 //! What a linear model has learnt, in the user's units.
 
-use super::{Linear, Term};
+use super::{LinearModel, Term};
 
 /// A coefficient and its standard error.
 pub type Estimate = [f64; 2];
 
-impl Linear {
+impl LinearModel {
     /// Write one output's coefficients, and return its intercept.
     pub fn coefficients(&self, output: usize, coefficients: &mut [f64]) -> f64 {
         let (output, sign) = self.scorer(output);

@@ -23,7 +23,7 @@ use self::column::{Column, STALE};
 use self::objective::Outcome;
 use self::output::Output;
 use self::progress::MeanLoss;
-use self::target::Target;
+use self::target::TargetScale;
 use self::vectors::FilterLanes;
 use super::wild::{FENCE, RowWeights};
 use crate::error::{Error, Result};
@@ -68,13 +68,13 @@ pub struct Lesson {
 }
 
 #[derive(Clone, Debug)]
-pub struct Linear {
+pub struct LinearModel {
     pub has_labels: bool,
     /// With classes, a target is the place of its class.
     pub classes: Option<usize>,
     loss: MeanLoss,
     columns: Vec<Column>,
-    target: Target,
+    target: TargetScale,
     outputs: Vec<Output>,
     row_weights: RowWeights,
     blocks: u64,
@@ -85,7 +85,7 @@ pub struct Linear {
     row: Vec<f64>,
 }
 
-impl Linear {
+impl LinearModel {
     pub fn new(objectives: &[Objective], features: usize) -> Result<Self> {
         let (mut columns, mut outputs) = (Vec::new(), Vec::with_capacity(objectives.len()));
         reserve(&mut columns, features)?;
@@ -100,7 +100,7 @@ impl Linear {
             classes: None,
             loss: MeanLoss::default(),
             columns,
-            target: if has_labels { Target::AS_GIVEN } else { Target::starting_at(0.0) },
+            target: if has_labels { TargetScale::AS_GIVEN } else { TargetScale::starting_at(0.0) },
             outputs,
             row_weights: RowWeights::default(),
             blocks: 0,
@@ -313,7 +313,7 @@ impl Linear {
         self.columns.iter_mut().zip(x).for_each(|(column, &value)| column.restart_at(value));
         (self.blocks, self.block_rows) = (0, 0);
         if !self.has_labels {
-            self.target = Target::starting_at(y);
+            self.target = TargetScale::starting_at(y);
         }
     }
 

@@ -4,7 +4,7 @@ use std::array::from_fn;
 use std::iter::once;
 
 use super::column::{Column, REACH};
-use super::diagonal::{Diagonal, Sums, Term};
+use super::diagonal::{Diagonal, Term, TermSums};
 use super::filters::Filters;
 use super::objective::{Objective, Outcome};
 use super::offsets::{Autoregression, Tail, within};
@@ -58,7 +58,7 @@ fn own_predictions<L: Lanes>(
     noise: f64,
     columns: &[Column],
     x: &[f64],
-    diagonal: Option<&Sums>,
+    diagonal: Option<&TermSums>,
 ) -> Cell {
     let (mut own, spread) = (line[W], spread(filters, diagonal));
     if let Some(sums) = diagonal {
@@ -83,7 +83,7 @@ fn own_predictions<L: Lanes>(
 
 /// What tones a logit down. Rows differ much in the variance of their terms, so each brings its own.
 #[inline(always)]
-fn spread(filters: &Filters, diagonal: Option<&Sums>) -> Cell {
+fn spread(filters: &Filters, diagonal: Option<&TermSums>) -> Cell {
     let mut spread = filters.spread;
     if let Some(sums) = diagonal {
         for (spread, variance) in spread.iter_mut().zip(&sums.known_variance) {
@@ -176,7 +176,7 @@ impl Output {
     }
 
     #[inline(always)]
-    fn look(&self, terms: &[Term]) -> Option<Sums> {
+    fn look(&self, terms: &[Term]) -> Option<TermSums> {
         self.diagonal.as_ref().map(|diagonal| diagonal.look(terms))
     }
 
@@ -211,7 +211,7 @@ impl Output {
         lanes: L,
         columns: &[Column],
         x: &[f64],
-        sums: Option<&Sums>,
+        sums: Option<&TermSums>,
     ) -> (Cell, f64) {
         let own =
             own_predictions(lanes, &self.filters, [&self.line; 2], self.noise, columns, x, sums);

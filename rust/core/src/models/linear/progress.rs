@@ -1,7 +1,7 @@
 //! The progressive loss: that of what was served for each row, before it was learnt.
 
 use super::classes::probability;
-use super::{Linear, Objective};
+use super::{LinearModel, Objective};
 use crate::error::Result;
 use crate::state::{Reader, Writer};
 
@@ -22,7 +22,7 @@ impl MeanLoss {
     }
 }
 
-impl Linear {
+impl LinearModel {
     /// Squared error, log loss, or the mean of a band's pinball losses. NaN before the first row.
     pub fn mean_loss(&self) -> f64 {
         if self.loss.weight > 0.0 { self.loss.mean } else { f64::NAN }

@@ -11,7 +11,7 @@ const TAME: f64 = 0.5001;
 
 /// Values are measured from the first one, in a unit that keeps their squares in range.
 #[derive(Clone, Copy, Debug)]
-pub struct Target {
+pub struct TargetScale {
     origin: f64,
     /// 0 until the target varies.
     pub unit: f64,
@@ -21,7 +21,7 @@ pub struct Target {
     span: Span,
 }
 
-impl Target {
+impl TargetScale {
     /// Labels and logits are taken as they are.
     pub const AS_GIVEN: Self =
         Self { origin: 0.0, unit: 1.0, record: 0.0, span: Span { low: 0.0, high: 0.0 } };

@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 
 use super::features::{Feature, Role};
-use super::source::{Kind, Source};
+use super::source::{ColumnKind, Source};
 use super::{Found, MOST_REGULAR, PRESENCES, Prepared, SHARED_GROUPS, Schema, Workspace, check};
 use crate::error::Result;
-use crate::models::linear::{Diagonal, Linear, Term};
+use crate::models::linear::{Diagonal, LinearModel, Term};
 use crate::models::table::{Row, Value};
 
 /// Regular columns that have become rare are looked for this often.
@@ -18,7 +18,7 @@ impl Schema {
     #[inline]
     pub fn admit(
         &mut self,
-        linear: &mut Linear,
+        linear: &mut LinearModel,
         row: &Row,
         prepared: Prepared,
         work: &mut Workspace,
@@ -50,7 +50,7 @@ impl Schema {
 
     pub(super) fn add(
         &mut self,
-        linear: &mut Linear,
+        linear: &mut LinearModel,
         role: Role,
         text: &str,
         source: Option<Source>,
@@ -65,7 +65,7 @@ impl Schema {
     /// Returns whether the columns may have changed.
     fn admit_columns(
         &mut self,
-        linear: &mut Linear,
+        linear: &mut LinearModel,
         row: &Row,
         columns: &mut [Found],
     ) -> Result<bool> {
@@ -76,7 +76,7 @@ impl Schema {
             if *found == Found::New {
                 let kind = self.settings.kind_of(name, value);
                 // "n/a" must not make text, for good, of a column of numbers.
-                if kind == Kind::Text && check::is_gap_word(&value.level()) {
+                if kind == ColumnKind::Text && check::is_gap_word(&value.level()) {
                     continue;
                 }
                 has_new = true;
@@ -88,7 +88,7 @@ impl Schema {
             let Found::Column(column) = *found else { continue };
             let (source, rows) =
                 (self.features.source(column), self.features.all[column as usize].rows);
-            let count = &mut counts[usize::from(source.kind == Kind::Numbers)];
+            let count = &mut counts[usize::from(source.kind == ColumnKind::Numbers)];
             if source.place.is_none()
                 && *count < MOST_REGULAR
                 && source.is_usual(value.number(), rows, self.now)
@@ -104,7 +104,7 @@ impl Schema {
     /// Make these columns regular, and no longer those that have become rare. Returns whether
     /// there were any.
     #[cold]
-    fn review(&mut self, linear: &mut Linear, promoted: &[u32]) -> Result<bool> {
+    fn review(&mut self, linear: &mut LinearModel, promoted: &[u32]) -> Result<bool> {
         let features = &self.features;
         let (rare, kept): (Vec<u32>, Vec<u32>) = self.regular.iter().partition(|&&column| {
             features.source(column).is_rare(features.all[column as usize].rows, self.now)
@@ -114,7 +114,7 @@ impl Schema {
         }
         let numeric = |columns: &[u32]| -> Vec<&Source> {
             let sources = columns.iter().map(|&column| features.source(column));
-            sources.filter(|source| source.kind == Kind::Numbers).collect()
+            sources.filter(|source| source.kind == ColumnKind::Numbers).collect()
         };
         let slots: Vec<usize> =
             numeric(&kept).iter().filter_map(|source| Some(source.place?.1 as usize)).collect();
@@ -143,12 +143,12 @@ impl Schema {
         for (place, &column) in (0..).zip(&self.regular) {
             let source = self.features.source_mut(column);
             source.place = Some((place, slot));
-            slot += u32::from(source.kind == Kind::Numbers);
+            slot += u32::from(source.kind == ColumnKind::Numbers);
         }
         slot as usize
     }
 
-    fn admit_terms(&mut self, linear: &mut Linear, row: &Row, work: &mut Workspace) {
+    fn admit_terms(&mut self, linear: &mut LinearModel, row: &Row, work: &mut Workspace) {
         for &(role, cell, term) in &work.unlearnt {
             let text = cell.map_or(Value::Unknown, |cell| row.cells()[cell].1).level();
             let feature = self.add(linear, role, &text, None);

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::features::Role;
-use super::source::Kind;
-use super::{Found, Schema, Settings, Workspace};
+use super::source::ColumnKind;
+use super::{Found, Schema, TableSettings, Workspace};
 use crate::error::{Error, Result};
 use crate::models::linear::LARGEST;
 use crate::models::table::{Row, Table, Value};
@@ -20,36 +20,36 @@ pub(super) fn is_gap_word(text: &str) -> bool {
     GAP_WORDS.iter().any(|word| word.eq_ignore_ascii_case(bare))
 }
 
-impl Settings {
+impl TableSettings {
     /// The kind of a column that starts with this value.
-    pub(super) fn kind_of(&self, name: &str, value: Value) -> Kind {
+    pub(super) fn kind_of(&self, name: &str, value: Value) -> ColumnKind {
         let is_listed = self.categorical.binary_search_by(|each| each.as_str().cmp(name)).is_ok();
         match value {
-            _ if is_listed || self.by.as_deref() == Some(name) => Kind::Levels,
-            Value::Level(_) => Kind::Levels,
-            Value::Text(_) => Kind::Text,
-            _ => Kind::Numbers,
+            _ if is_listed || self.by.as_deref() == Some(name) => ColumnKind::Levels,
+            Value::Level(_) => ColumnKind::Levels,
+            Value::Text(_) => ColumnKind::Text,
+            _ => ColumnKind::Numbers,
         }
     }
 }
 
 /// Refuse a value that no column can hold, or one of this kind cannot.
 #[inline(always)]
-pub(super) fn cell(name: &str, value: &Value, kind: Option<Kind>) -> Result<()> {
+pub(super) fn cell(name: &str, value: &Value, kind: Option<ColumnKind>) -> Result<()> {
     let must = match (value, kind) {
         (Value::Number(number) | Value::Rounded(number), _) if number.abs() > LARGEST => {
             "be finite, and at most 1e300 in size"
         }
-        (Value::Number(number), Some(Kind::Levels)) if number.abs() >= ROUNDED => {
+        (Value::Number(number), Some(ColumnKind::Levels)) if number.abs() >= ROUNDED => {
             return Err(merged(name, value, "a float of 2**53 or more"));
         }
-        (Value::Rounded(_), Some(Kind::Levels)) => {
+        (Value::Rounded(_), Some(ColumnKind::Levels)) => {
             return Err(merged(name, value, "a float32 of 2**24 or more, or a float16 of 2**11"));
         }
-        (Value::Text(_) | Value::Level(_), Some(Kind::Numbers)) => {
+        (Value::Text(_) | Value::Level(_), Some(ColumnKind::Numbers)) => {
             "hold numbers, as it began with one"
         }
-        (Value::Number(_) | Value::Rounded(_) | Value::Integer(_), Some(Kind::Text)) => {
+        (Value::Number(_) | Value::Rounded(_) | Value::Integer(_), Some(ColumnKind::Text)) => {
             "hold text, as it began with text"
         }
         (Value::Text(text) | Value::Level(text), _) => {
@@ -112,7 +112,7 @@ impl Schema {
                 let known = column.map(|column| self.features.source(column).kind);
                 cells.are_alike_and(|value| {
                     let kind = known.unwrap_or_else(|| self.settings.kind_of(name, value));
-                    let is_new_text = known.is_none() && kind == Kind::Text;
+                    let is_new_text = known.is_none() && kind == ColumnKind::Text;
                     let is_suspect = is_new_text && is_numeral(&value.level());
                     value.is_unknown() || (cell(name, &value, Some(kind)).is_ok() && !is_suspect)
                 })
@@ -124,7 +124,7 @@ impl Schema {
 /// A column that a call brings for the first time.
 #[derive(Debug)]
 struct Newcomer {
-    kind: Kind,
+    kind: ColumnKind,
     numerals: u64,
     words: u64,
     /// The first value that is a numeral, and the first that is not, with their rows.
@@ -151,7 +151,7 @@ impl<'a> Survey<'a> {
                 Newcomer { kind, numerals: 0, words: 0, examples: [None, None] }
             });
             cell(name, &value, Some(newcomer.kind))?;
-            if let (Kind::Text, Value::Text(text)) = (newcomer.kind, value) {
+            if let (ColumnKind::Text, Value::Text(text)) = (newcomer.kind, value) {
                 let (is_gap, is_numeral) = (is_gap_word(text), is_numeral(text));
                 newcomer.numerals += u64::from(is_numeral);
                 newcomer.words += u64::from(!is_numeral && !is_gap);

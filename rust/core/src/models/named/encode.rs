@@ -4,11 +4,11 @@ use std::cell::RefCell;
 
 use super::features::Role;
 use super::marks::Marks;
-use super::source::{Kind, Source};
+use super::source::{ColumnKind, Source};
 use super::usual::Plan;
 use super::{GAPS, LEVELS, MOST_REGULAR, PRESENCES, SHARED_GROUPS, SLOPES, Schema, check};
 use crate::error::Result;
-use crate::models::linear::{Linear, Term};
+use crate::models::linear::{LinearModel, Term};
 use crate::models::table::{Row, Table, TableBuilder, Value};
 
 /// What a cell's name turned out to be.
@@ -71,7 +71,7 @@ impl Workspace {
 impl Schema {
     /// Check a row, and encode it.
     #[inline]
-    pub fn read(&self, linear: &Linear, row: &Row, work: &mut Workspace) -> Result<()> {
+    pub fn read(&self, linear: &LinearModel, row: &Row, work: &mut Workspace) -> Result<()> {
         match self.with_zeros(row) {
             None => self.resolve(row, work).map(|()| self.encode(linear, row, work)),
             Some(table) => {
@@ -99,7 +99,7 @@ impl Schema {
         });
         let usual = self.regular.iter().map(|&column| &all[column as usize]).chain(others);
         let absent = usual.filter(|feature| {
-            let has_zeros = |it: &Source| !it.omits_zeros && it.kind != Kind::Text;
+            let has_zeros = |it: &Source| !it.omits_zeros && it.kind != ColumnKind::Text;
             feature.source.as_deref().is_some_and(has_zeros) && row.get(&feature.text).is_none()
         });
         let mut table = TableBuilder::default();
@@ -138,7 +138,7 @@ impl Schema {
     }
 
     /// Encode a row whose columns were found.
-    pub(super) fn encode(&self, linear: &Linear, row: &Row, work: &mut Workspace) {
+    pub(super) fn encode(&self, linear: &LinearModel, row: &Row, work: &mut Workspace) {
         let Workspace { columns, x, terms, unlearnt, marks, .. } = work;
         let (features, cells, mut regulars) = (&self.features, row.cells(), 0);
         terms.clear();
@@ -156,7 +156,7 @@ impl Schema {
                 Some(feature) => terms.push(Term { feature, group, x }),
                 None => unlearnt.push((role, cell, Term { feature: 0, group, x })),
             };
-            let number = if source.kind == Kind::Numbers { value.number() } else { None };
+            let number = if source.kind == ColumnKind::Numbers { value.number() } else { None };
             match (number, source.place) {
                 (None, _) => {
                     let find = || features.find(level, &value.level());
@@ -194,7 +194,7 @@ impl Schema {
     }
 
     /// Encode the regular columns that a row lacks.
-    fn encode_gaps(&self, linear: &Linear, row: &Row, work: &mut Workspace) {
+    fn encode_gaps(&self, linear: &LinearModel, row: &Row, work: &mut Workspace) {
         let Workspace { columns, present, x, terms, .. } = work;
         present.clear();
         present.resize(self.regular.len(), false);
@@ -205,7 +205,7 @@ impl Schema {
         }
         for (&column, _) in self.regular.iter().zip(&*present).filter(|(_, present)| !**present) {
             let source = self.features.source(column);
-            if let (Kind::Numbers, Some((_, slot))) = (source.kind, source.place) {
+            if let (ColumnKind::Numbers, Some((_, slot))) = (source.kind, source.place) {
                 let name = &self.features.all[column as usize].text;
                 if source.omits_zeros && row.get(name).map_or(row.is_sparse, Value::is_zero) {
                     x[slot as usize] = 0.0;

@@ -1,11 +1,11 @@
 //! Coefficients and the parts of a prediction, by name.
 
 use super::features::{Feature, Role};
-use super::source::Kind;
+use super::source::ColumnKind;
 use super::{GAPS, LEVELS, PRESENCES, SHARED_GROUPS, SLOPES, Schema, Workspace};
 use crate::error::Result;
 use crate::models::explain::FeatureSummary;
-use crate::models::linear::{Linear, Term};
+use crate::models::linear::{LinearModel, Term};
 use crate::models::table::Row;
 
 impl Schema {
@@ -20,7 +20,7 @@ impl Schema {
     /// One output's score for a row, and each column's part of it. A column may have several.
     pub fn parts(
         &self,
-        linear: &Linear,
+        linear: &LinearModel,
         row: &Row,
         output: usize,
     ) -> Result<(f64, Vec<(String, f64)>)> {
@@ -30,7 +30,7 @@ impl Schema {
         let numeric = self
             .regular
             .iter()
-            .filter(|&&column| self.features.source(column).kind == Kind::Numbers);
+            .filter(|&&column| self.features.source(column).kind == ColumnKind::Numbers);
         let diagonal = encoded.terms.iter().map(|term| {
             self.features.all[term.feature as usize].role.column().unwrap_or(term.feature)
         });
@@ -47,7 +47,7 @@ impl Schema {
     }
 
     /// Its columns come in the order in which it met them.
-    pub fn summary(&self, linear: &Linear, outputs: usize) -> Vec<FeatureSummary> {
+    pub fn summary(&self, linear: &LinearModel, outputs: usize) -> Vec<FeatureSummary> {
         let (mut summary, mut levels) = (Vec::new(), Vec::new());
         for (id, Feature { role, text, rows, .. }) in (0..).zip(&self.features.all) {
             let column = role.column().unwrap_or(id);
@@ -71,7 +71,7 @@ impl Schema {
                     [part + self.offset_of(id), error]
                 }
             };
-            let is_numeric = source.kind == Kind::Numbers;
+            let is_numeric = source.kind == ColumnKind::Numbers;
             let group = source.place.map_or(LEVELS, |(place, _)| SHARED_GROUPS + place);
             match (role, source.place) {
                 (Role::Column, Some((_, slot))) => {

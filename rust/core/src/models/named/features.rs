@@ -8,7 +8,7 @@ use prefetch_index::prefetch_index;
 use serde::{Deserialize, Serialize};
 
 use super::leaps::Leap;
-use super::source::{Kind, Source};
+use super::source::{ColumnKind, Source};
 use crate::error::Result;
 use crate::state::ensure;
 
@@ -172,7 +172,7 @@ impl Features {
     #[inline(always)]
     pub fn take_number(&mut self, column: u32, number: f64) {
         let (rows, source) = (self.all[column as usize].rows, self.source_mut(column));
-        if source.kind == Kind::Numbers {
+        if source.kind == ColumnKind::Numbers {
             source.take(number, rows);
         }
     }

@@ -7,9 +7,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::features::Role;
-use super::source::Kind;
+use super::source::ColumnKind;
 use super::{GAPS, Schema};
-use crate::models::linear::{LARGEST, Lesson, Linear, Term};
+use crate::models::linear::{LARGEST, Lesson, LinearModel, Term};
 
 /// A term is on trial for this many rows, and again after each change of its offset.
 const TRIAL_ROWS: u64 = 3;
@@ -56,7 +56,7 @@ impl Schema {
     #[inline(always)]
     pub fn teach(
         &mut self,
-        linear: &mut Linear,
+        linear: &mut LinearModel,
         (x, terms): (&[f64], &[Term]),
         lesson: Lesson,
         is_served: bool,
@@ -86,7 +86,7 @@ impl Schema {
                 (self.now - self.features.source(term.feature).first).saturating_sub(feature.rows)
             }
             Role::Column => feature.rows,
-            Role::Level(column) if self.features.source(column).kind != Kind::Numbers => {
+            Role::Level(column) if self.features.source(column).kind != ColumnKind::Numbers => {
                 feature.rows
             }
             _ => return None,

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::features::Mark;
 use super::{Schema, Workspace};
-use crate::models::linear::Linear;
+use crate::models::linear::LinearModel;
 use crate::models::table::{NO_CODE, Table, Value};
 
 /// Fewer levels than this stay in the cache.
@@ -34,7 +34,7 @@ impl Marks {
 
 impl Schema {
     /// Prefetch these rows' levels, so that no row waits for memory.
-    pub fn warm(&self, linear: &Linear, table: &Table, rows: Range<usize>, work: &Workspace) {
+    pub fn warm(&self, linear: &LinearModel, table: &Table, rows: Range<usize>, work: &Workspace) {
         let columns = table.columns().unwrap_or_default().iter().zip(&work.marks);
         for ((_, cells), marks) in columns.filter(|(_, marks)| marks.levels.len() >= MANY_LEVELS) {
             for t in rows.clone() {

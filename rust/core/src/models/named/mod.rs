@@ -21,8 +21,8 @@ pub use self::encode::Workspace;
 
 use self::encode::Found;
 use self::features::{Features, Role};
-use self::source::{Kind, Source};
-use super::linear::{Diagonal, Linear};
+use self::source::{ColumnKind, Source};
+use super::linear::{Diagonal, LinearModel};
 use super::table::Row;
 use crate::check::MEMORY_LIMIT;
 use crate::error::{Result, require};
@@ -39,7 +39,7 @@ const SHARED_GROUPS: u32 = 4;
 
 /// How rows by name are read.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Settings {
+pub struct TableSettings {
     /// Columns whose numbers are categories.
     pub categorical: Vec<String>,
     /// A column whose every value has its own intercept and slopes.
@@ -48,7 +48,7 @@ pub struct Settings {
     pub max_features: usize,
 }
 
-impl Default for Settings {
+impl Default for TableSettings {
     fn default() -> Self {
         Self { categorical: Vec::new(), by: None, max_features: 1 << 20 }
     }
@@ -67,7 +67,7 @@ pub enum Prepared {
 /// All that a model knows of names.
 #[derive(Clone, Debug)]
 pub struct Schema {
-    pub settings: Settings,
+    pub settings: TableSettings,
     features: Features,
     regular: Vec<u32>,
     /// The rows that it has been taught.
@@ -77,7 +77,7 @@ pub struct Schema {
 }
 
 impl Schema {
-    pub fn new(mut settings: Settings) -> Result<Self> {
+    pub fn new(mut settings: TableSettings) -> Result<Self> {
         let most = settings.max_features;
         require!((1..=1 << 24).contains(&most), "max_features must be 1 to 2**24, got {most}");
         settings.categorical.sort_unstable();
@@ -97,15 +97,15 @@ impl Schema {
     }
 
     /// Name the columns of a dense engine, which has learnt so many rows.
-    pub fn of_columns(linear: &mut Linear, names: &[String], rows: u64) -> Result<Self> {
-        let mut schema = Self { now: rows, ..Self::new(Settings::default())? };
+    pub fn of_columns(linear: &mut LinearModel, names: &[String], rows: u64) -> Result<Self> {
+        let mut schema = Self { now: rows, ..Self::new(TableSettings::default())? };
         Self::equip(linear);
         for (j, name) in names.iter().enumerate() {
             require!(
                 schema.features.find(Role::Column, name).is_none(),
                 "the column {name:?} must not come twice"
             );
-            let source = Source::new(Kind::Numbers, 0, linear.typical(j));
+            let source = Source::new(ColumnKind::Numbers, 0, linear.typical(j));
             let column = schema.add(linear, Role::Column, name, Some(source));
             schema.regular.extend(column);
             linear.diagonals().for_each(Diagonal::add_group);
@@ -116,7 +116,7 @@ impl Schema {
     }
 
     /// Give an engine its diagonal.
-    pub fn equip(linear: &mut Linear) {
+    pub fn equip(linear: &mut LinearModel) {
         let mut diagonal = Diagonal::default();
         (0..SHARED_GROUPS).for_each(|_| diagonal.add_group());
         linear.set_diagonals(|| Ok(diagonal.clone())).expect("cloning succeeds");

@@ -3,17 +3,17 @@
 use super::features::Features;
 use super::{MOST_REGULAR, SHARED_GROUPS, Schema};
 use crate::error::Result;
-use crate::models::linear::{Diagonal, Linear};
+use crate::models::linear::{Diagonal, LinearModel};
 use crate::state::{Reader, Writer, as_damage, ensure};
 
 impl Schema {
-    pub fn save(&self, linear: &Linear, out: &mut Writer) -> Result<()> {
+    pub fn save(&self, linear: &LinearModel, out: &mut Writer) -> Result<()> {
         let Features { all, hand, .. } = &self.features;
         out.put(&(&self.settings, self.now, all, hand, &self.regular))?;
         linear.save_diagonals(out)
     }
 
-    pub fn restore(linear: &mut Linear, input: &mut Reader) -> Result<Self> {
+    pub fn restore(linear: &mut LinearModel, input: &mut Reader) -> Result<Self> {
         let (settings, now, all, hand, regular) = input.take()?;
         let features = Features::restore(all, hand, now)?;
         let mut schema = Self { features, regular, now, ..Self::new(settings).map_err(as_damage)? };

@@ -13,7 +13,7 @@ const MISSED_ROWS: u64 = 16;
 
 /// What a column holds, which its first value settles.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Kind {
+pub enum ColumnKind {
     Numbers,
     /// Categories, because they came as text. A number among them is a mistake.
     Text,
@@ -23,7 +23,7 @@ pub enum Kind {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Source {
-    pub kind: Kind,
+    pub kind: ColumnKind,
     /// The rows before its first.
     pub first: u64,
     /// Whether it came in a sparse row, so that it has learnt 0 as being absent.
@@ -40,7 +40,7 @@ pub struct Source {
 }
 
 impl Source {
-    pub fn new(kind: Kind, first: u64, mean: f64) -> Self {
+    pub fn new(kind: ColumnKind, first: u64, mean: f64) -> Self {
         Self { kind, first, omits_zeros: false, mean, spread: 0.0, place: None, dependants: 0 }
     }
 
@@ -83,7 +83,7 @@ impl Source {
     pub fn is_usual(&self, value: Option<f64>, rows: u64, now: u64) -> bool {
         let chances = (now - self.first).saturating_add(self.first.min(MISSED_ROWS));
         let varies = || self.spread > 0.0 || value != Some(self.mean);
-        rows > chances - chances.div_ceil(4) && (self.kind != Kind::Numbers || varies())
+        rows > chances - chances.div_ceil(4) && (self.kind != ColumnKind::Numbers || varies())
     }
 
     /// Whether it has been in under a quarter of its rows.

@@ -2,7 +2,7 @@
 //! other cell. It needs no names and no text, and leaves what `read` and `admit` would.
 
 use super::admit::REVIEW_ROWS;
-use super::source::Kind;
+use super::source::ColumnKind;
 use super::{SHARED_GROUPS, Schema, Workspace};
 use crate::models::linear::{LARGEST, Term};
 use crate::models::table::{Table, Value};
@@ -30,7 +30,7 @@ impl Schema {
                 (self.features.source(column), &self.features.all[column as usize].text);
             let cell = columns.binary_search_by(|it| it.0.as_str().cmp(name)).ok()?;
             let (_, slot) = source.place.filter(|_| !source.omits_zeros)?;
-            Some((cell, (source.kind == Kind::Numbers).then_some(slot as usize)))
+            Some((cell, (source.kind == ColumnKind::Numbers).then_some(slot as usize)))
         };
         let fits = self.settings.by.is_none() && work.marks.len() == self.regular.len();
         let places = fits.then(|| self.regular.iter().map(place).collect::<Option<_>>()).flatten();

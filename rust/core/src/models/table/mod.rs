@@ -98,20 +98,20 @@ impl Cells {
 }
 
 /// Where a text lies in a [`TableBuilder`]'s.
-type Span = (usize, usize);
+type TextRange = (usize, usize);
 
 #[derive(Clone, Copy, Debug)]
 enum Stored {
     Plain(Value<'static>),
-    Text(Span),
-    Level(Span),
+    Text(TextRange),
+    Level(TextRange),
 }
 
 /// Makes a [`Table`] row by row, for rows that need not share their names.
 #[derive(Clone, Debug, Default)]
 pub struct TableBuilder {
     text: String,
-    entries: Vec<(Span, Stored)>,
+    entries: Vec<(TextRange, Stored)>,
     /// Where each row's entries end, and whether it is sparse.
     ends: Vec<(usize, bool)>,
 }
@@ -144,7 +144,7 @@ impl TableBuilder {
 
     fn read<'a>(&'a self, t: usize, row: &mut Row<'a>) {
         let start = t.checked_sub(1).map_or(0, |before| self.ends[before].0);
-        let text = |(start, end): Span| &self.text[start..end];
+        let text = |(start, end): TextRange| &self.text[start..end];
         row.is_sparse = self.ends[t].1;
         row.cells.clear();
         row.codes.clear();

@@ -17,7 +17,7 @@ use crate::experts::round::Round;
 use crate::kernels::buffer::{copied, zeros};
 use crate::kernels::lanes::One;
 use crate::kernels::vector::{combine, dot};
-use crate::kernels::{Lanes, PerLane, Table, Vector, each_group};
+use crate::kernels::{LaneTable, Lanes, PerLane, Vector, each_group};
 use crate::learners::rule::Rule;
 use crate::state::{Reader, Writer};
 
@@ -73,7 +73,7 @@ pub struct Tracking<R> {
     /// What the last gradient was multiplied by, to be of the usual size.
     per_rms: f64,
     echo: Echo,
-    points: Table,
+    points: LaneTable,
     /// For each lane: its step, its pull, the share of its score that a round keeps, and that score.
     steps: PerLane,
     pulls: PerLane,
