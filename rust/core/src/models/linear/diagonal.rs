@@ -145,8 +145,8 @@ impl Diagonal {
     #[inline(always)]
     pub fn warm(&self, feature: u32) {
         if let Some(weight) = self.weights.get(feature as usize) {
-            prefetch_index(&weight.evidence, 0);
-            prefetch_index(&weight.precision, 0);
+            prefetch_index(weight.evidence.as_slice(), 0);
+            prefetch_index(weight.precision.as_slice(), 0);
             prefetch_index(&self.epochs, feature as usize);
         }
     }
