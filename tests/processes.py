@@ -29,6 +29,10 @@ def mapped_bytes():
     return int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
 
 
+def resident_bytes():
+    return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize()
+
+
 def cap_memory(spare):
     """Let this process map only `spare` more bytes than it has now."""
     _, hard = resource.getrlimit(resource.RLIMIT_AS)

@@ -40,6 +40,19 @@ def test_sizeof_is_what_the_process_pays():
     assert run_python(source) == ""
 
 
+def test_a_deleted_fleet_gives_its_memory_back():
+    source = """
+        from processes import resident_bytes
+        X, fleet = np.ones((30_000, 2)), uf.Fleet(uf.Regressor(2))
+        before = resident_bytes()
+        fleet.run(np.arange(len(X)), X, X[:, 0])
+        taken = resident_bytes() - before
+        del fleet
+        print((resident_bytes() - before) / taken)
+    """
+    assert float(run_python(source)) < 0.25
+
+
 def test_memory_levels_off_over_a_million_calls_and_ten_thousand_loads(tmp_path):
     source = """
         import contextlib, pickle

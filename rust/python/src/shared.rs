@@ -31,6 +31,12 @@ impl<T: Send> Shared<T> {
         Self { value: FairMutex::new(value), storing: FairMutex::new(()) }
     }
 
+    /// The value, for its only owner.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    pub fn get_mut(&mut self) -> &mut T {
+        self.value.inner.get_mut().unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// The value, unless another thread has it. The caller must stay attached to Python.
     #[inline]
     pub fn if_free(&self) -> Option<MutexGuard<'_, T>> {

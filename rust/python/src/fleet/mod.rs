@@ -42,6 +42,22 @@ impl Members {
     }
 }
 
+/// glibc keeps what each thread freed for that thread, so a fleet that workers built and one that is
+/// loaded in its place would take twice the memory.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+impl Drop for Members {
+    fn drop(&mut self) {
+        /// Fewer do not repay a walk of the whole heap.
+        const MANY_KEYS: usize = 10_000;
+        let fleet = self.shared.get_mut();
+        if fleet.len() >= MANY_KEYS {
+            *fleet = Fleet::new(self.template.clone());
+            // SAFETY: it has no preconditions.
+            unsafe { libc::malloc_trim(0) };
+        }
+    }
+}
+
 /// Map many items while holding the GIL, and let Ctrl-C in.
 fn with_signals<T, R>(
     py: Python<'_>,
