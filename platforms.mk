@@ -57,7 +57,7 @@ test-python-free: $(FREE).installed
 	rm -f $(FREE)/package/ufo_fast/*.so
 	cp $(CACHE)/target/python/debug/lib_core.so $(FREE)/package/ufo_fast/_core.so
 	PYTHON_GIL=0 PYTHONPATH=$(FREE)/package $(FREE)/bin/python -m pytest -q $(PLATFORM_TESTS) \
-		$$(grep -lE '^ *(import|from) ($(UNAVAILABLE))\b' tests/test_*.py | sed 's/^/--ignore=/')
+		$$(grep -lE '^ *(import|from) ($(UNAVAILABLE))\b' tests/*.py | sed 's/^/--ignore=/')
 
 $(CACHE)/python-gil.installed $(CACHE)/python-free.installed: $(CACHE)/%.installed: \
 		pyproject.toml $(CACHE)/%.ready

@@ -3,6 +3,7 @@
 import gc
 import os
 import signal
+import sysconfig
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -37,3 +38,14 @@ def pytest_collection():
     finally:
         gc.freeze()
         gc.enable()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    """Some of the tests' libraries have no wheel for free-threaded Python."""
+    try:
+        return (yield)
+    except ModuleNotFoundError as error:
+        if sysconfig.get_config_var("Py_GIL_DISABLED"):
+            pytest.skip(f"no {error.name}")
+        raise
