@@ -101,7 +101,7 @@ def accuracy(folder):
         print(f"stores, {name}: {np.mean((p - y) ** 2):.3f}")
 
 
-def compare(name, rows, ours, theirs, turns=9):
+def compare(name, rows, ours, theirs, turns=21):
     """CPU time in turns. It is the process's, because Vowpal Wabbit parses in a second thread."""
 
     def seconds(work):

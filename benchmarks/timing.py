@@ -14,7 +14,7 @@ def seconds(work: Work) -> float:
     return time.thread_time() - start
 
 
-def in_turns(*contenders: Work, turns: int = 9) -> np.ndarray:
+def in_turns(*contenders: Work, turns: int = 21) -> np.ndarray:
     """One row of times for each contender, after a turn to warm up."""
     return np.array([[seconds(work) for work in contenders] for _ in range(turns + 1)])[1:].T
 
