@@ -38,7 +38,9 @@ impl MeanSquare {
         }
         let squared = squared.max(LEAST);
         self.rounds = (self.rounds + 1.0).min(WINDOW);
-        self.mean += (squared - self.mean) * (1.0 / self.rounds);
+        // As a sum of two parts that are not negative, it cannot cancel to 0.
+        let share = 1.0 / self.rounds;
+        self.mean = (1.0 - share) * self.mean + share * squared;
         self.block_mean += squared / f64::from(BLOCK);
         self.block_rounds += 1;
         if self.block_rounds == BLOCK {
@@ -67,5 +69,16 @@ impl MeanSquare {
         ensure(self.block_rounds < BLOCK, "a count of rounds is out of range")?;
         self.rounds = input.number(0.0..=WINDOW)?;
         input.numbers([&mut self.mean, &mut self.typical, &mut self.block_mean], 0.0..=2.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mean_of_no_rounds_gives_way_to_the_first_square() {
+        let mut saved = MeanSquare { mean: 0.7, ..MeanSquare::default() };
+        assert_eq!(saved.admit(0.5f64.powi(60), 1.0), 0.5f64.powi(30));
     }
 }
