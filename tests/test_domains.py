@@ -128,6 +128,15 @@ def test_a_set_of_one_point_is_played():
             assert learner.regret_bound() == pytest.approx(0, abs=1e-14)
 
 
+# The equality needs a first coordinate of 1e84, and the last inequality forbids it.
+ONLY_FAR_AWAY = {
+    "A_eq": [1e-100, -1, 1],
+    "b_eq": np.nextafter(0.6, 1),
+    "A_ub": [[0, 0.5, 0], [0, -1, 0], [1, 0.54, -0.5]],
+    "b_ub": [0.3, 0.6, 1],
+}
+
+
 @pytest.mark.parametrize(
     ("build", "message"),
     [
@@ -139,6 +148,7 @@ def test_a_set_of_one_point_is_played():
         (lambda: uf.Polytope(0, 1, A_ub=[[1, 1], [-1, -1]], b_ub=[1, -1 - 1e-11]), "empty"),
         (lambda: uf.Polytope(0, 1e9, A_eq=[[1, 1], [2, 2]], b_eq=[1, 2 + 1e-9]), "empty"),
         (lambda: uf.Polytope(0, 1, A_eq=[1, 1], b_eq=3), "empty"),
+        (lambda: uf.Polytope([-1, 0, 0], [1e170, 6e99, 0.6], **ONLY_FAR_AWAY), "empty"),
         (lambda: uf.Polytope(0, 1, A_ub=[0, 0], b_ub=-1), "empty"),
         (lambda: uf.Polytope(0, 1, A_ub=[[1, 1]]), "A_ub and b_ub must be given together"),
         (

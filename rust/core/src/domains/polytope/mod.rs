@@ -10,7 +10,7 @@ use super::convex_set::{ConvexSet, slack};
 use super::cuboid::Cuboid;
 use super::hull::{Hull, Size};
 use super::metric::binary_unit;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, require};
 use crate::kernels::buffer::{copied, zeros};
 use crate::kernels::vector::{assign, combine, distance, dot, norm};
 use crate::kinds::{Arguments, Kind, Named};
@@ -58,6 +58,11 @@ impl Polytope {
         set.center = middle;
         let Size { radius, diameter } = set.hull.size(&set.center, |slope| set.least(slope))?;
         set.size = Size { radius: ROUND_UP * radius, diameter: ROUND_UP * diameter };
+        // A vast box can hide a broken row in its rounding, until the hull has shrunk.
+        require!(
+            set.contains(&set.center)?,
+            "the domain is empty, or so thin that rounding hides its points"
+        );
         set.find_normals()?;
         Ok(set)
     }
