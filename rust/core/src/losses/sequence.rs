@@ -2,6 +2,8 @@
 
 mod sparse;
 
+use prefetch_index::prefetch_index;
+
 use super::{AnyLoss, Extent, Pattern, TargetRule};
 use crate::check;
 use crate::domains::Domain;
@@ -196,7 +198,10 @@ impl<A: AsRef<[f64]>> Losses<A> {
             self.evaluate_sparse(t, x, gradient)?
         } else {
             let (row, y) = self.row(t);
-            self.loss.evaluate(row, y, x, gradient)?
+            let value = self.loss.evaluate(row, y, x, gradient)?;
+            // The next row's cache lines. A round is too long for the processor to foresee them.
+            (0..row.len().min(512) / 8).for_each(|line| prefetch_index(row, row.len() + 8 * line));
+            value
         };
         Ok(if self.l2 == 0.0 { value } else { value + penalize(self.l2, x, gradient) })
     }
