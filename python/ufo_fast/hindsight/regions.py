@@ -69,19 +69,28 @@ class WalledRegion(Region, ABC):
         """Columns that span the directions in which x can move."""
 
 
-class BallRegion(WalledRegion):
-    def __init__(self, ball: Ball, basis: Array | None = None) -> None:
-        self.center, self.radius, self.basis = ball.center, ball.radius, basis
-        super().__init__(ball, np.abs(self.center) + self.radius)
+class NormRegion(WalledRegion, ABC):
+    """A ball in some norm."""
 
-    def lowest(self, slope: Array) -> Array:
-        return self.center - self.radius * (slope / length(slope)) if slope.any() else self.center
+    def __init__(self, ball: Ball | L1Ball) -> None:
+        self.center, self.radius = ball.center, ball.radius
+        self.make_ball = Ball if isinstance(ball, Ball) else L1Ball
+        super().__init__(ball, np.abs(self.center) + self.radius)
 
     def near(self, x: Array, distance: float) -> WalledRegion:
         if distance >= self.radius:
             return self
-        centers = Ball(len(x), self.radius - distance, self.center)
-        return BallRegion(Ball(len(x), distance, centers.project(x)))
+        centers = self.make_ball(len(x), self.radius - distance, self.center)
+        return type(self)(self.make_ball(len(x), distance, centers.project(x)))
+
+
+class BallRegion(NormRegion):
+    def __init__(self, ball: Ball, basis: Array | None = None) -> None:
+        super().__init__(ball)
+        self.basis = basis
+
+    def lowest(self, slope: Array) -> Array:
+        return self.center - self.radius * (slope / length(slope)) if slope.any() else self.center
 
     def spanned_by(self, directions: Array) -> WalledRegion:
         dim = len(self.center)
@@ -156,23 +165,13 @@ class SimplexRegion(WalledRegion):
         return np.delete(moves, x.argmax(), axis=1)
 
 
-class L1Region(WalledRegion):
+class L1Region(NormRegion):
     """Its walls are -t < u < t and sum(t) < 1, where u is x in the unit ball, at the best t."""
-
-    def __init__(self, ball: L1Ball) -> None:
-        self.center, self.radius = ball.center, ball.radius
-        super().__init__(ball, np.abs(self.center) + self.radius)
 
     def lowest(self, slope: Array) -> Array:
         vertex, steepest = self.center.copy(), np.abs(slope).argmax()
         vertex[steepest] -= self.radius * np.sign(slope[steepest])
         return vertex
-
-    def near(self, x: Array, distance: float) -> WalledRegion:
-        if distance >= self.radius:
-            return self
-        centers = L1Ball(len(x), self.radius - distance, self.center)
-        return L1Region(L1Ball(len(x), distance, centers.project(x)))
 
     def slacks(self, x: Array) -> Array:
         return np.array([1 - np.abs((x - self.center) / self.radius).sum()])
