@@ -135,8 +135,7 @@ impl Model {
             (Input::Dense(x), ..) => self.predict_into(x, out),
             (Input::Named(row), Some(schema), Engine::Linear(linear)) => {
                 schema.read(linear, row, work)?;
-                linear.predict(&work.x, &work.terms, out);
-                schema.add_offset(&work.terms, out);
+                schema.predict(linear, work, out);
                 Self::check_predictions(out)
             }
             _ => Err(self.wrong_input()),
@@ -155,8 +154,7 @@ impl Model {
             (Input::Dense(x), _, Engine::Linear(linear)) => linear.serve(x, &[], out),
             (Input::Named(row), Some(schema), Engine::Linear(linear)) => {
                 schema.read(linear, row, work)?;
-                linear.serve(&work.x, &work.terms, out);
-                schema.add_offset(&work.terms, out);
+                schema.serve(linear, work, out);
             }
             _ => return Err(self.wrong_input()),
         }

@@ -305,8 +305,7 @@ impl Model {
         }
         let located = |error: Error| error.at_row(t as u64);
         append(&mut run.predictions, outputs, |out| {
-            linear.serve(&work.x, &work.terms, out);
-            schema.add_offset(&work.terms, out);
+            schema.serve(linear, work, out);
             Self::check_predictions(out)
         })
         .map_err(located)?;

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::features::Role;
 use super::source::ColumnKind;
-use super::{GAPS, Schema};
+use super::{GAPS, Schema, Workspace};
 use crate::models::linear::{LARGEST, Lesson, LinearModel, Term};
 
 /// A term is on trial for this many rows, and again after each change of its offset.
@@ -46,8 +46,22 @@ impl Schema {
         terms.iter().map(|term| self.offset_of(term.feature)).sum()
     }
 
+    /// The engine's predictions for an encoded row, with its terms' offsets.
     #[inline(always)]
-    pub fn add_offset(&self, terms: &[Term], predictions: &mut [f64]) {
+    pub fn predict(&self, linear: &LinearModel, row: &Workspace, predictions: &mut [f64]) {
+        linear.predict(&row.x, &row.terms, predictions);
+        self.add_offset(&row.terms, predictions);
+    }
+
+    /// As [`predict`](Self::predict), for the row that is taught next.
+    #[inline(always)]
+    pub fn serve(&self, linear: &mut LinearModel, row: &Workspace, predictions: &mut [f64]) {
+        linear.serve(&row.x, &row.terms, predictions);
+        self.add_offset(&row.terms, predictions);
+    }
+
+    #[inline(always)]
+    fn add_offset(&self, terms: &[Term], predictions: &mut [f64]) {
         let offset = self.offset(terms);
         predictions.iter_mut().for_each(|prediction| *prediction += offset);
     }
