@@ -110,9 +110,9 @@ impl LaneTable {
         self.numbers.part_mut(first * self.rows, len)
     }
 
-    /// The numbers of the group that starts at lane `first`, and of all later groups.
-    pub fn onwards_mut(&mut self, first: usize) -> &mut [f64] {
-        &mut self.numbers[first * self.rows..]
+    /// All its numbers, group by group.
+    pub fn numbers_mut(&mut self) -> &mut [f64] {
+        &mut self.numbers
     }
 
     pub fn column(&self, lane: usize) -> impl Iterator<Item = f64> + Clone {

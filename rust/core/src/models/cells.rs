@@ -2,17 +2,7 @@
 
 use crate::kernels::bank::Bank;
 use crate::kernels::triangle::size;
-use crate::kernels::{Groups, Lanes, each_group};
-
-#[inline(always)]
-pub fn get<L: Lanes>(lanes: L, cell: &[f64]) -> L::V {
-    lanes.load(&lanes.cells(&cell[lanes.first()..][..L::WIDTH])[0])
-}
-
-#[inline(always)]
-pub fn set<L: Lanes>(lanes: L, cell: &mut [f64], value: L::V) {
-    lanes.store(&mut lanes.cells_mut(&mut cell[lanes.first()..][..L::WIDTH])[0], value);
-}
+use crate::kernels::{Groups, each_group};
 
 /// Make each filter's number a copy of its source's.
 pub fn copy<const N: usize>(cell: &mut [f64; N], sources: &[usize; N]) {
@@ -31,7 +21,7 @@ impl<'a> Matrices<'a> {
         let groups = Groups::new(filters);
         each_group!(groups, |lanes| _ = bank.entries(lanes));
         let (count, width) = (size(bank.dim()), filters / groups.count());
-        Self { numbers: bank.overwrite().onwards_mut(0), count, width }
+        Self { numbers: bank.overwrite().numbers_mut(), count, width }
     }
 
     fn place(&self, filter: usize, entry: usize) -> usize {

@@ -4,7 +4,7 @@ use crate::error::Result;
 use crate::kernels::bank::Bank;
 use crate::kernels::triangle::size;
 use crate::kernels::{Groups, LaneTable, Lanes, Mask, Vector, each_group};
-use crate::models::cells::{self, Matrices, get, set};
+use crate::models::cells::{self, Matrices};
 use crate::state::{Reader, Writer, ensure};
 
 /// Four lanes are one group under every instruction set, so a vector holds all the filters.
@@ -93,7 +93,7 @@ impl Filters {
     #[inline(always)]
     fn drift<L: Lanes>(&mut self, lanes: L, time: f64) {
         let n = self.points.len();
-        let variance = get(lanes, &DRIFTS) * (time / n as f64);
+        let variance = lanes.read(&DRIFTS) * (time / n as f64);
         let (common, entries) = (variance * (1.0 / n as f64), self.covariances.entries(lanes));
         for cell in entries.iter_mut() {
             lanes.store(cell, lanes.load(cell) - common);
@@ -113,14 +113,14 @@ impl Filters {
         let fitted = lanes.sum_products(
             slopes.len(),
             #[inline(always)]
-            |i| (get(lanes, &points[i]), lanes.splat(slopes[i])),
+            |i| (lanes.read(&points[i]), lanes.splat(slopes[i])),
         );
         let error = lanes.splat(news.target) - fitted;
 
         // This holds of any true covariance. One from a forged file sits out, and is then renewed.
         let sound = lanes.dot(q, q).below(variance * WIDEST + 1e-200);
-        let drifted = sound.pick(get(lanes, &self.drifted), lanes.splat(2.0 * MOST_DRIFT));
-        set(lanes, &mut self.drifted, drifted);
+        let drifted = sound.pick(lanes.read(&self.drifted), lanes.splat(2.0 * MOST_DRIFT));
+        lanes.write(&mut self.drifted, drifted);
         let gain =
             sound.pick(lanes.splat(news.precision) / (variance * news.precision + 1.0), zero);
 
@@ -133,7 +133,7 @@ impl Filters {
             }
         };
         for ((moved, point), q) in lanes.of_mut(&mut self.vectors).iter_mut().zip(points).zip(q) {
-            lanes.store(moved, step.fma(lanes.load(q), get(lanes, point)));
+            lanes.store(moved, step.fma(lanes.load(q), lanes.read(point)));
         }
         self.covariances.downdate(lanes, gain);
     }
@@ -187,21 +187,21 @@ impl Filters {
         let moved = lanes.of_mut(&mut self.vectors);
         let [zero, mut awake, mut total, mut claimed] = [lanes.zero(); 4];
         for ((point, cell), forecast) in self.points.iter().zip(moved.iter_mut()).zip(forecasts) {
-            total += get(lanes, point);
+            total += lanes.read(point);
             if !forecast.is_nan() {
                 let claim = lanes.load(cell);
                 let claim = claim.above(lanes.splat(NEGLIGIBLE)).pick(claim, zero);
                 lanes.store(cell, claim);
                 claimed += claim;
-                awake += get(lanes, point);
+                awake += lanes.read(point);
             }
         }
         let moves = claimed.above(zero) & claimed.below(lanes.splat(f64::MAX));
         let per_claim = awake / (claimed * total);
         for ((point, cell), forecast) in self.points.iter_mut().zip(moved.iter()).zip(forecasts) {
-            let old = get(lanes, point);
+            let old = lanes.read(point);
             let new = if forecast.is_nan() { old / total } else { lanes.load(cell) * per_claim };
-            set(lanes, point, moves.pick(new, old));
+            lanes.write(point, moves.pick(new, old));
         }
     }
 

@@ -13,7 +13,7 @@ use super::{Cell, FILTERS, NEGLIGIBLE, SAVED_LIMIT, tidied};
 use crate::error::Result;
 use crate::kernels::isa::with_widest;
 use crate::kernels::{Lanes, Mask, Vector};
-use crate::models::cells::{self, get, set};
+use crate::models::cells;
 use crate::state::{Reader, Writer, ensure};
 
 /// Each filter's first prior variance, in units of the noise.
@@ -78,14 +78,14 @@ impl SharedPrior {
     #[inline(always)]
     fn learn<L: Lanes>(&mut self, lanes: L, slope: L::V) {
         let score = within(lanes, slope, 3.0);
-        let faded = get(lanes, &self.information) * (1.0 - FADING);
+        let faded = lanes.read(&self.information) * (1.0 - FADING);
         let information = all_tidied(lanes, faded + score * score);
         let curvature = information + LEAST_INFORMATION;
         let half = score.max(curvature * -LARGEST_STEP).min(curvature * LARGEST_STEP) * 0.5;
-        let per_prior = get(lanes, &self.per_prior) * (curvature - half) / (curvature + half);
+        let per_prior = lanes.read(&self.per_prior) * (curvature - half) / (curvature + half);
         let [least, most] = PER_PRIOR_RANGE;
-        set(lanes, &mut self.per_prior, per_prior.max(lanes.splat(least)).min(lanes.splat(most)));
-        set(lanes, &mut self.information, information);
+        lanes.write(&mut self.per_prior, per_prior.max(lanes.splat(least)).min(lanes.splat(most)));
+        lanes.write(&mut self.information, information);
     }
 }
 
@@ -189,15 +189,15 @@ impl Diagonal {
             for &Term { feature, group, x } in terms {
                 let caught_up = self.caught_up(feature);
                 let weight = caught_up.as_ref().unwrap_or(&self.weights[feature as usize]);
-                let per_prior = get(lanes, &self.groups[group as usize].per_prior);
-                let q = lanes.splat(x) / (per_prior + get(lanes, &weight.precision));
-                mean += q * get(lanes, &weight.evidence);
+                let per_prior = lanes.read(&self.groups[group as usize].per_prior);
+                let q = lanes.splat(x) / (per_prior + lanes.read(&weight.precision));
+                mean += q * lanes.read(&weight.evidence);
                 variance += q * x;
                 known_variance += q * (x * f64::from(weight.evidence[0] != 0.0));
             }
-            set(lanes, &mut sums.mean, within(lanes, mean, LARGEST_SUM));
-            set(lanes, &mut sums.variance, variance);
-            set(lanes, &mut sums.known_variance, known_variance);
+            lanes.write(&mut sums.mean, within(lanes, mean, LARGEST_SUM));
+            lanes.write(&mut sums.variance, variance);
+            lanes.write(&mut sums.known_variance, known_variance);
         }
         sums
     }
@@ -226,22 +226,22 @@ impl Diagonal {
     ) {
         let per_noise = 1.0 / noise.max(NEGLIGIBLE);
         for lanes in lanes.groups() {
-            let (step, gain, one) = (get(lanes, step), get(lanes, gain), lanes.splat(1.0));
-            let drift = (get(lanes, &DRIFT) * time).min(one);
+            let (step, gain, one) = (lanes.read(step), lanes.read(gain), lanes.splat(1.0));
+            let drift = (lanes.read(&DRIFT) * time).min(one);
             // How the prediction changes with the logarithm of a group's prior.
             let mut slope = lanes.zero();
             for (place, &Term { feature, group: number, x }) in terms.iter().enumerate() {
                 let (weight, group) =
                     (&mut self.weights[feature as usize], &mut self.groups[number as usize]);
-                let per_prior = get(lanes, &group.per_prior);
-                let p = one / (per_prior + get(lanes, &weight.precision));
-                let (w, q) = (p * get(lanes, &weight.evidence), p * x);
+                let per_prior = lanes.read(&group.per_prior);
+                let p = one / (per_prior + lanes.read(&weight.precision));
+                let (w, q) = (p * lanes.read(&weight.evidence), p * x);
                 slope += w * q * per_prior;
                 let variance = (p - gain * q * q).max(p * 1e-12);
                 let precision = per_prior / (variance * (per_prior * (one - drift)) + drift);
                 let learnt = (precision - per_prior).max(lanes.zero());
-                set(lanes, &mut weight.precision, learnt.min(lanes.splat(SAVED_LIMIT)));
-                set(lanes, &mut weight.evidence, all_tidied(lanes, (w + step * q) * precision));
+                lanes.write(&mut weight.precision, learnt.min(lanes.splat(SAVED_LIMIT)));
+                lanes.write(&mut weight.evidence, all_tidied(lanes, (w + step * q) * precision));
                 if terms.get(place + 1).is_none_or(|next| next.group != number) {
                     group.learn(lanes, step * slope * per_noise);
                     slope = lanes.zero();

@@ -14,7 +14,7 @@ use crate::error::Result;
 use crate::kernels::bank::Bank;
 use crate::kernels::triangle::size;
 use crate::kernels::{Groups, Lanes, Mask, Vector, each_group};
-use crate::models::cells::{self, Matrices, get, set};
+use crate::models::cells::{self, Matrices};
 use crate::models::wild::FENCE;
 use crate::state::{Reader, Writer};
 
@@ -87,11 +87,8 @@ impl Filters {
     /// Each filter's variance of coefficient j, in units of the noise.
     pub fn variances(&self, j: usize) -> Cell {
         let mut variances = [0.0; FILTERS];
-        each_group!(Groups::new(FILTERS), |lanes| set(
-            lanes,
-            &mut variances,
-            self.covariances.diagonal(lanes, j)
-        ));
+        each_group!(Groups::new(FILTERS), |lanes| lanes
+            .write(&mut variances, self.covariances.diagonal(lanes, j)));
         variances
     }
 
@@ -104,7 +101,7 @@ impl Filters {
             let m = lanes.sum_products(
                 z.len(),
                 #[inline(always)]
-                |i| (get(lanes, &cells[i]), lanes.splat(z[i])),
+                |i| (lanes.read(&cells[i]), lanes.splat(z[i])),
             );
             let sound = m.fma(m, lanes.dot(q, q)).below(lanes.splat(SOUND * SOUND))
                 & !v.below(lanes.zero());
@@ -113,7 +110,7 @@ impl Filters {
             }
             // The prior is sound, as no entry of z is above `REACH` in size.
             let mut spoilt = [0.0; FILTERS];
-            set(lanes, &mut spoilt, sound.pick(lanes.zero(), lanes.splat(1.0)));
+            lanes.write(&mut spoilt, sound.pick(lanes.zero(), lanes.splat(1.0)));
             self.restart(w, spoilt.map(|flag| flag > 0.0));
         }
     }
@@ -122,8 +119,8 @@ impl Filters {
     fn advance<L: Lanes>(&mut self, lanes: L, w: &mut [Cell], [step, gain]: [L::V; 2]) {
         let product = self.covariances.product(lanes, self.covariances.dim());
         for (cell, q) in w.iter_mut().zip(product) {
-            let moved = step.fma(lanes.load(q), get(lanes, cell));
-            set(lanes, cell, moved);
+            let moved = step.fma(lanes.load(q), lanes.read(cell));
+            lanes.write(cell, moved);
         }
         self.covariances.downdate(lanes, gain);
     }
@@ -145,27 +142,27 @@ impl Filters {
         for lanes in lanes.groups() {
             let [mut m, mut v] = self.look(lanes, w, z);
             if let Some([mean, variance]) = &diagonal {
-                (m, v) = (m + get(lanes, mean), v + get(lanes, variance));
+                (m, v) = (m + lanes.read(mean), v + lanes.read(variance));
             }
-            set(lanes, &mut errors, (m - outcome.y) / (v + 1.0).sqrt());
+            lanes.write(&mut errors, (m - outcome.y) / (v + 1.0).sqrt());
 
             // No downdate is waiting just now, so the diagonal is reached without another pass.
             let (entries, beliefs) = (self.covariances.entries(lanes), objective.beliefs());
-            let level = lanes.load(&entries[0]) + get(lanes, &beliefs.level) * time;
+            let level = lanes.load(&entries[0]) + lanes.read(&beliefs.level) * time;
             lanes.store(&mut entries[0], level);
-            let drift = get(lanes, &beliefs.drift) * time;
+            let drift = lanes.read(&beliefs.drift) * time;
             for (i, &share) in (1..).zip(shares) {
                 let diagonal = &mut entries[size(i) + i];
                 lanes.store(diagonal, drift.fma(lanes.splat(share), lanes.load(diagonal)));
             }
 
-            let mut spread = get(lanes, &self.spread);
+            let mut spread = lanes.read(&self.spread);
             let update = objective.learn(lanes, [m, v], &mut spread, tail, outcome);
-            set(lanes, &mut self.spread, spread);
+            lanes.write(&mut self.spread, spread);
             self.advance(lanes, w, update);
             if let Some([step, gain]) = &mut diagonal {
-                set(lanes, step, update[0]);
-                set(lanes, gain, update[1]);
+                lanes.write(step, update[0]);
+                lanes.write(gain, update[1]);
             }
         }
         errors
@@ -181,9 +178,9 @@ impl Filters {
             each_group!(Groups::new(FILTERS), |lanes| {
                 let doubt = self.covariances.diagonal(lanes, j).min(lanes.splat(MOST_DOUBT));
                 let variance = (doubt * noise).max(lanes.splat(NEGLIGIBLE));
-                let quarter = get(lanes, w) * get(lanes, w) / (variance * 4.0);
+                let quarter = lanes.read(w) * lanes.read(w) / (variance * 4.0);
                 let reach = quarter * quarter + REACH;
-                set(lanes, &mut followed, lanes.splat(z).max(-reach).min(reach));
+                lanes.write(&mut followed, lanes.splat(z).max(-reach).min(reach));
             });
         }
         followed
@@ -214,7 +211,7 @@ impl Filters {
     pub fn tighten(&mut self, w: &mut [Cell], axis: &[f64], priors: f64) {
         each_group!(Groups::new(FILTERS), |lanes| {
             let [m, v] = self.look(lanes, w, axis);
-            let variance = get(lanes, &self.priors()) * (1.0 / priors);
+            let variance = lanes.read(&self.priors()) * (1.0 / priors);
             let gain = lanes.splat(1.0) / (variance + v);
             self.advance(lanes, w, [-gain * m, gain]);
         });

@@ -5,7 +5,6 @@ use std::f64::consts::PI;
 use super::{Cell, NEGLIGIBLE};
 use crate::kernels::exp::exp;
 use crate::kernels::{Lanes, Mask, Vector};
-use crate::models::cells::get;
 use crate::models::wild::ERROR_ROWS;
 
 /// An unsure classifier tones its logit down by this much for each unit of its variance.
@@ -115,7 +114,7 @@ impl Objective {
             Self::Mean => [gain * error, gain],
             // A Newton step, up to the target. An exponential tail has density its share over its mean.
             Self::Quantile(level) => {
-                let (unlimited, size) = (get(lanes, &UNLIMITED), error.abs() / (v + 1.0).sqrt());
+                let (unlimited, size) = (lanes.read(&UNLIMITED), error.abs() / (v + 1.0).sqrt());
                 let size =
                     spread.above(zero).pick(size.min(*spread * ERROR_GROWTH + unlimited), size);
                 let share = (weight / (rows as f64 - 1.0).clamp(1.0, ERROR_ROWS)).min(1.0);

@@ -8,7 +8,6 @@ use super::vectors::FilterLanes;
 use super::{Cell, FILTERS, SAVED_LIMIT};
 use crate::error::Result;
 use crate::kernels::{Lanes, Vector};
-use crate::models::cells::{get, set};
 use crate::models::wild::{ERROR_ROWS, MEMORY_ROWS};
 use crate::state::{Reader, Writer};
 
@@ -55,8 +54,8 @@ impl Autoregression {
         let fading = (evidence * (1.0 / RESIDUAL_ROWS)).min(1.0);
         let share = (3.0 * fading).max(weight.min(1.0) / rows as f64).min(1.0);
         for lanes in lanes.groups() {
-            let (own, lagged, y) = (get(lanes, own), get(lanes, lagged), lanes.splat(y));
-            let (multiple, one) = (get(lanes, &self.multiple), lanes.splat(1.0));
+            let (own, lagged, y) = (lanes.read(own), lanes.read(lagged), lanes.splat(y));
+            let (multiple, one) = (lanes.read(&self.multiple), lanes.splat(1.0));
             let (pull, curvature, residual, prior) = if objective == Objective::Logistic {
                 let p = sigmoid(lanes, multiple.fma(lagged, own));
                 (y - p, p * (one - p), y - sigmoid(lanes, own), PRIORS[1])
@@ -66,18 +65,18 @@ impl Autoregression {
                 let curvature = one / variance.max(lanes.splat(lasting));
                 (curvature * error, curvature, within(lanes, y - own, limit), PRIORS[0])
             };
-            let precision = get(lanes, &self.precision) * (1.0 - fading);
+            let precision = lanes.read(&self.precision) * (1.0 - fading);
             let precision =
                 within(lanes, precision + curvature * lagged * lagged * evidence, SAVED_LIMIT);
             let multiple = multiple + pull * lagged * evidence / (precision + prior);
             let multiple = within(lanes, multiple, LARGEST_MULTIPLE);
-            let mean = get(lanes, &self.mean) * (1.0 - share) + residual * share;
+            let mean = lanes.read(&self.mean) * (1.0 - share) + residual * share;
             let residual = within(lanes, (residual - mean) * weight.min(1.0), LARGEST_MULTIPLE);
-            set(lanes, &mut self.precision, precision);
-            set(lanes, &mut self.multiple, multiple);
-            set(lanes, &mut self.mean, within(lanes, mean, SAVED_LIMIT));
-            set(lanes, &mut residuals, residual);
-            set(lanes, &mut offsets, multiple * residual);
+            lanes.write(&mut self.precision, precision);
+            lanes.write(&mut self.multiple, multiple);
+            lanes.write(&mut self.mean, within(lanes, mean, SAVED_LIMIT));
+            lanes.write(&mut residuals, residual);
+            lanes.write(&mut offsets, multiple * residual);
         }
         [offsets, residuals]
     }

@@ -16,7 +16,7 @@ use crate::kernels::buffer::zeros;
 use crate::kernels::isa::with_widest;
 use crate::kernels::{Groups, Lanes, Vector, each_group};
 use crate::mixing::{History, Mixer};
-use crate::models::cells::{self, get, set};
+use crate::models::cells;
 use crate::models::wild::BLOCK_ROWS;
 use crate::state::{Reader, Writer};
 
@@ -103,8 +103,8 @@ fn add_products<L: Lanes>(lanes: L, sums: &mut Cell, a: &Cell, b: &Cell) {
 #[inline(always)]
 fn with_offsets<L: FilterLanes>(lanes: L, mut own: Cell, line: &[Cell]) -> Cell {
     for lanes in lanes.groups() {
-        let served = get(lanes, &own) + get(lanes, &line[OFFSET]);
-        set(lanes, &mut own, served);
+        let served = lanes.read(&own) + lanes.read(&line[OFFSET]);
+        lanes.write(&mut own, served);
     }
     own
 }
@@ -285,8 +285,8 @@ impl Output {
         let (served, lagged) = (with_offsets(lanes, own, line), line[RESIDUAL]);
         let (horizon, mut losses) = (self.history.horizon(), [0.0; FILTERS]);
         for lanes in lanes.groups() {
-            let served = within(lanes, get(lanes, &served), LARGEST_PREDICTION);
-            set(lanes, &mut losses, objective.loss(lanes, served, y));
+            let served = within(lanes, lanes.read(&served), LARGEST_PREDICTION);
+            lanes.write(&mut losses, objective.loss(lanes, served, y));
         }
         let noise = if let Objective::Quantile(level) = objective {
             self.tail.cover(
@@ -393,11 +393,11 @@ impl Output {
         self.filters.widen();
         self.filters.recentre(shifts);
         each_group!(Groups::new(FILTERS), |lanes| for line in self.lines() {
-            let mut intercept = get(lanes, &line[W]);
+            let mut intercept = lanes.read(&line[W]);
             for (cell, &shift) in line[W..].iter().zip(shifts) {
-                intercept = get(lanes, cell).fma(lanes.splat(shift), intercept);
+                intercept = lanes.read(cell).fma(lanes.splat(shift), intercept);
             }
-            set(lanes, &mut line[W], within(lanes, intercept, SAVED_LIMIT));
+            lanes.write(&mut line[W], within(lanes, intercept, SAVED_LIMIT));
         });
     }
 
