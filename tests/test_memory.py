@@ -40,17 +40,21 @@ def test_sizeof_is_what_the_process_pays():
     assert run_python(source) == ""
 
 
-def test_a_deleted_fleet_gives_its_memory_back():
+@pytest.mark.parametrize(("keys", "features"), [(30_000, 2), (3000, 30)])
+def test_a_deleted_fleet_gives_its_memory_back(keys, features):
     source = """
+        from concurrent.futures import ThreadPoolExecutor
         from processes import resident_bytes
-        X, fleet = np.ones((30_000, 2)), uf.Fleet(uf.Regressor(2))
+        keys, features = map(int, sys.argv[1:])
+        X, fleet = np.ones((keys, features)), uf.Fleet(uf.Regressor(features))
         before = resident_bytes()
-        fleet.run(np.arange(len(X)), X, X[:, 0])
+        with ThreadPoolExecutor(16) as workers:  # Each has a heap of its own.
+            fleet.run(np.arange(keys), X, X[:, 0], executor=workers)
         taken = resident_bytes() - before
         del fleet
         print((resident_bytes() - before) / taken)
     """
-    assert float(run_python(source)) < 0.25
+    assert float(run_python(source, keys, features)) < 0.25
 
 
 def test_memory_levels_off_over_a_million_calls_and_ten_thousand_loads(tmp_path):

@@ -1,5 +1,7 @@
 //! The native part of a fleet: its members by key. `ufo_fast.fleet` gives its writers their turns.
 
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod heap;
 mod job;
 mod keys;
 mod member;
@@ -42,20 +44,10 @@ impl Members {
     }
 }
 
-/// glibc keeps what each thread freed for that thread, so a fleet that workers built and one that is
-/// loaded in its place would take twice the memory.
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
-impl Drop for Members {
-    fn drop(&mut self) {
-        /// Fewer do not repay a walk of the whole heap.
-        const MANY_KEYS: usize = 10_000;
-        let fleet = self.shared.get_mut();
-        if fleet.len() >= MANY_KEYS {
-            *fleet = Fleet::new(self.template.clone());
-            // SAFETY: it has no preconditions.
-            unsafe { libc::malloc_trim(0) };
-        }
-    }
+/// The caller must have the GIL, or postpone forks.
+fn memory(fleet: &Fleet<Handle>) -> usize {
+    let members = fleet.iter().map(|(_, member)| size_of::<(Key, u64, Handle)>() + member.memory());
+    fleet.template().memory() + members.sum::<usize>()
 }
 
 /// Map many items while holding the GIL, and let Ctrl-C in.
@@ -155,10 +147,6 @@ impl Members {
     }
 
     fn __sizeof__(&self, py: Python<'_>) -> usize {
-        self.shared.with(py, true, |fleet| {
-            let members =
-                fleet.iter().map(|(_, member)| size_of::<(Key, u64, Handle)>() + member.memory());
-            fleet.template().memory() + members.sum::<usize>()
-        })
+        self.shared.with(py, true, |fleet| memory(fleet))
     }
 }
