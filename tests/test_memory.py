@@ -176,6 +176,37 @@ def test_a_call_on_a_large_learner_fails_cleanly_when_memory_runs_out(tmp_path):
     assert run_python(source, tmp_path / "state", MALLOC_MMAP_THRESHOLD_="65536") == "True\n"
 
 
+def test_a_fleet_of_many_keys_fails_cleanly_and_can_be_deleted_when_memory_runs_out(tmp_path):
+    source = """
+        import copy, pytest
+        from processes import cap_memory
+        X, keys, fleet = np.ones((30_000, 2)), np.arange(30_000), uf.Fleet(uf.Regressor(2))
+        y = X[:, 0].copy()
+        for key, row in enumerate(X):
+            fleet.update(key, row, 1.0)
+        data = fleet.to_bytes()
+        calls = [
+            fleet.to_bytes,
+            lambda: fleet.save(sys.argv[1]),
+            lambda: list(fleet),
+            lambda: copy.copy(fleet),
+            lambda: fleet.run(keys, X, y),
+            lambda: uf.from_bytes(data),
+        ]
+        cap_memory(300_000)
+        while calls:
+            with pytest.raises(MemoryError):
+                calls.pop()()
+        cap_memory(1 << 30)
+        print(fleet.to_bytes() == data)
+
+        cap_memory(0)
+        del fleet
+        print(len([bytes(1000) for _ in range(5000)]))
+    """
+    assert run_python(source, tmp_path / "state", MALLOC_MMAP_THRESHOLD_="65536") == "True\n5000\n"
+
+
 def test_a_rate_that_cannot_wake_changes_nothing():
     source = """
         from processes import cap_memory

@@ -44,6 +44,11 @@ pub use learners::{Delay, Feedback, Learner, Settings, Space, algorithms};
 pub use losses::Losses;
 pub use trace::{Blocks, Recording, Sums, Trace};
 
+/// Allocation that reports a refusal instead of aborting.
+pub mod buffer {
+    pub use crate::kernels::buffer::{collected, require_room, reserve};
+}
+
 /// The manual's Rust runs as a test.
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/rust.md")]

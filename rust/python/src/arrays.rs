@@ -9,7 +9,6 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyMemoryView, PyType, PyWeakrefReference};
-use ufo_core::Error;
 
 use crate::errors::OrRaise;
 use crate::labels::labels;
@@ -174,8 +173,7 @@ pub fn epsilon(value: &Bound<'_, PyAny>) -> PyResult<f64> {
 /// A copy that reports a refused allocation.
 pub fn copy(values: &[f64]) -> ufo_core::Result<Vec<f64>> {
     let mut copy = Vec::new();
-    copy.try_reserve_exact(values.len())
-        .map_err(|_| Error::OutOfMemory { bytes: size_of_val(values) })?;
+    ufo_core::buffer::reserve(&mut copy, values.len())?;
     copy.extend_from_slice(values);
     Ok(copy)
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::Key;
 use crate::error::Result;
-use crate::kernels::buffer::{reserve, zeros};
+use crate::kernels::buffer::{reserve, reserve_entries, zeros};
 
 /// The distinct keys of some rows, in the order of their first rows, and the rows of each.
 #[derive(Clone, Debug)]
@@ -23,12 +23,15 @@ impl Batch {
         let (mut place_of_row, mut starts) = (Vec::new(), vec![0]);
         reserve(&mut place_of_row, keys.size_hint().0)?;
         for key in keys {
-            let place = *places.entry(key).or_insert_with(|| {
+            reserve_entries(&mut places, 1)?;
+            let place = *places.entry(key).or_insert(distinct.len());
+            if place == distinct.len() {
+                reserve(&mut distinct, 1).and_then(|()| reserve(&mut starts, 1))?;
                 distinct.push(key.into());
                 starts.push(0);
-                distinct.len() - 1
-            });
+            }
             starts[place] += 1;
+            reserve(&mut place_of_row, 1)?;
             place_of_row.push(place);
         }
         // A counting sort: each count becomes its key's end, and then moves down to its start.

@@ -1,6 +1,7 @@
 //! What a fleet can hold.
 
-use crate::error::{Error, Result};
+use crate::error::Result;
+use crate::kernels::buffer::require_room;
 use crate::learners::Learner;
 use crate::models::Model;
 
@@ -17,9 +18,7 @@ pub trait Member: Saves + Clone + Send + Sync {
 
     /// A clone that is refused memory aborts, so this asks for that memory first.
     fn try_clone(&self) -> Result<Self> {
-        let bytes = self.memory();
-        let room = std::hint::black_box(&mut Vec::<u8>::new()).try_reserve_exact(bytes);
-        room.map(|()| self.clone()).map_err(|_| Error::OutOfMemory { bytes })
+        require_room(self.memory()).map(|()| self.clone())
     }
 }
 

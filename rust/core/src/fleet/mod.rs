@@ -31,7 +31,8 @@ pub use key::Key;
 pub use member::{Member, Saves};
 pub use rows::{DenseRows, LateLosses, Rows, TableRows};
 
-use crate::error::{Error, Result};
+use crate::error::Result;
+use crate::kernels::buffer::{collected, reserve, reserve_entries};
 
 /// A member for each key. Each gives the same bits as a lone copy of the template on its own rows.
 #[derive(Clone, Debug)]
@@ -74,34 +75,49 @@ impl<M> Fleet<M> {
     }
 
     /// Each key and its member, in the order that the keys came.
-    pub fn iter(&self) -> impl Iterator<Item = (&Key, &M)> {
+    pub fn in_order(&self) -> Result<impl ExactSizeIterator<Item = (&Key, &M)>> {
         let members = self.members.iter().map(|(key, (place, member))| (*place, key, member));
-        let mut members: Vec<_> = members.collect();
+        let mut members = collected(members)?;
         members.sort_unstable_by_key(|&(place, ..)| place);
-        members.into_iter().map(|(_, key, member)| (key, member))
+        Ok(members.into_iter().map(|(_, key, member)| (key, member)))
+    }
+
+    /// The members, in no fixed order. Unlike [`in_order`](Self::in_order), it allocates nothing.
+    pub fn members(&self) -> impl Iterator<Item = &M> {
+        self.members.values().map(|(_, member)| member)
     }
 
     /// Give each key its member, or on an error none. Returns the members that were replaced.
     pub fn insert_all(&mut self, members: Vec<(Key, M)>) -> Result<Vec<M>> {
         let new = members.iter().filter(|(key, _)| !self.members.contains_key(key)).count();
-        let bytes = (self.len() + new).saturating_mul(size_of::<(Key, u64, M)>());
-        self.members.try_reserve(new).map_err(|_| Error::OutOfMemory { bytes })?;
-        Ok(members.into_iter().filter_map(|(key, member)| self.insert(key, member)).collect())
+        let mut replaced = Vec::new();
+        reserve(&mut replaced, members.len() - new)?;
+        reserve_entries(&mut self.members, new)?;
+        for (key, member) in members {
+            replaced.extend(self.insert(key, member)?);
+        }
+        Ok(replaced)
     }
 
     /// Give a key its member, and return the one that it had.
-    pub fn insert(&mut self, key: Key, member: M) -> Option<M> {
+    pub fn insert(&mut self, key: Key, member: M) -> Result<Option<M>> {
         if let Some((_, old)) = self.members.get_mut(&key) {
-            return Some(std::mem::replace(old, member));
+            return Ok(Some(std::mem::replace(old, member)));
         }
+        reserve_entries(&mut self.members, 1)?;
         self.arrivals += 1;
         self.members.insert(key, (self.arrivals, member));
-        None
+        Ok(None)
     }
 
     /// Take a key out. If it comes again, it starts from the template.
     pub fn remove(&mut self, key: &Key) -> Option<M> {
         self.members.remove(key).map(|(_, member)| member)
+    }
+
+    /// Take out the keys that `keep` refuses. It is asked in no fixed order.
+    pub fn retain(&mut self, mut keep: impl FnMut(&Key, &M) -> bool) {
+        self.members.retain(|key, (_, member)| keep(key, member));
     }
 }
 
@@ -112,7 +128,8 @@ impl<M: Member> Fleet<M> {
             return learn(member);
         }
         let mut member = self.template.try_clone()?;
-        learn(&mut member).inspect(|_| drop(self.insert(key.clone(), member)))
+        let learnt = learn(&mut member)?;
+        self.insert(key.clone(), member).map(|_| learnt)
     }
 
     /// Play each key's rows, on up to `threads` threads. An error has changed nothing.
@@ -126,7 +143,7 @@ impl<M: Member> Fleet<M> {
             work();
         });
         let (members, outputs) = job.finish(batch)?;
-        self.insert_all(batch.keys().iter().cloned().zip(members).collect())?;
+        self.insert_all(collected(batch.keys().iter().cloned().zip(members))?)?;
         Ok(outputs)
     }
 }

@@ -4,6 +4,7 @@
 
 use super::{Fleet, Key, Saves};
 use crate::error::Result;
+use crate::kernels::buffer::require_room;
 use crate::state::{Reader, Writer, ensure, kind, open, seal};
 
 const NAME: &str = "Fleet";
@@ -20,7 +21,7 @@ impl<M: Saves> Fleet<M> {
             out.record(NAME, VERSION, |out| {
                 nest(out, &self.template)?;
                 out.put(&self.len())?;
-                self.iter()
+                self.in_order()?
                     .try_for_each(|(key, member)| out.put(key).and_then(|()| nest(out, member)))
             })
         })
@@ -36,8 +37,9 @@ impl<M> Fleet<M> {
             let (mut fleet, name) = (Self::new(restore(template)?), kind(template)?);
             for _ in 0..input.take::<u64>()? {
                 let (key, member): (Key, &[u8]) = input.take()?;
+                require_room(member.len())?;
                 ensure(kind(member)? == name, "a member is not of its template's kind")?;
-                ensure(fleet.insert(key, restore(member)?).is_none(), "it has a key twice")?;
+                ensure(fleet.insert(key, restore(member)?)?.is_none(), "it has a key twice")?;
             }
             Ok(fleet)
         };

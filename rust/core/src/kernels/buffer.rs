@@ -1,5 +1,7 @@
 //! Allocation that reports a refusal instead of aborting.
 
+use std::collections::HashMap;
+use std::hash::Hash;
 use std::ops::{Deref, DerefMut};
 
 use bytemuck::Zeroable;
@@ -26,6 +28,26 @@ pub fn copied(source: &[f64]) -> Result<Vec<f64>> {
 /// Make room for `more` items.
 pub fn reserve<T>(items: &mut Vec<T>, more: usize) -> Result<()> {
     items.try_reserve(more).map_err(|_| refusal::<T>(more))
+}
+
+/// Make room for `more` entries.
+pub fn reserve_entries<K: Eq + Hash, V>(map: &mut HashMap<K, V>, more: usize) -> Result<()> {
+    map.try_reserve(more).map_err(|_| refusal::<(K, V)>(map.len().saturating_add(more)))
+}
+
+/// As `collect`, but memory that the system refuses is an error and not an abort.
+pub fn collected<T>(items: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>> {
+    let mut all = Vec::new();
+    reserve(&mut all, items.len())?;
+    all.extend(items);
+    Ok(all)
+}
+
+/// Ask for this many bytes and give them back, before boxes or clones that would abort if refused.
+pub fn require_room(bytes: usize) -> Result<()> {
+    /// More than the boxes and handles around one learner or model take.
+    const SMALL_OBJECTS: usize = 8 << 10;
+    reserve(std::hint::black_box(&mut Vec::<u8>::new()), bytes.saturating_add(SMALL_OBJECTS))
 }
 
 fn refusal<T>(len: usize) -> Error {

@@ -3,6 +3,7 @@
 use numpy::{IntoPyArray, PyArrayMethods};
 use pyo3::prelude::*;
 use ufo_core::Error;
+use ufo_core::buffer::collected;
 use ufo_core::fleet::{self, DenseRows, LateLosses, Outputs, Rows, TableRows};
 use ufo_core::models::{self, Inputs, Table, Targets};
 
@@ -133,9 +134,12 @@ impl Job {
         let (py, grouped) = (batch.py(), &batch.get().0);
         members.template.object(py).cast::<N>()?;
         let job = fleet::Job::new(grouped, &rows).or_raise()?;
-        let sources = members.shared.with(py, false, |fleet| {
-            grouped.keys().iter().map(|key| fleet.serving(key).clone()).collect()
-        });
+        let sources = members
+            .shared
+            .with(py, false, |fleet| {
+                collected(grouped.keys().iter().map(|key| fleet.serving(key).clone()))
+            })
+            .or_raise()?;
         Ok(Self(Box::new(Playing::<N, _> { job, batch: batch.unbind(), rows, sources })))
     }
 }
@@ -214,7 +218,7 @@ impl Job {
     fn commit<'py>(&self, py: Python<'py>, members: &Members) -> PyResult<Bound<'py, PyAny>> {
         let ((handles, Outputs { values, width }), batch) = (self.0.finish(py)?, self.0.batch());
         let outputs = values.into_pyarray(py).reshape([batch.rows(), width])?;
-        members.insert_all(py, batch.keys().iter().cloned().zip(handles).collect())?;
+        members.insert_all(py, collected(batch.keys().iter().cloned().zip(handles)).or_raise()?)?;
         Ok(outputs.into_any())
     }
 }

@@ -5,6 +5,7 @@ use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyFloat, PyList, PyString, PyTuple};
+use ufo_core::buffer::collected;
 use ufo_core::fleet::{self, Key};
 
 use crate::errors::OrRaise;
@@ -48,11 +49,17 @@ pub fn key(value: &Bound<'_, PyAny>) -> PyResult<Key> {
     borrowed(value, "key").map(Key::from)
 }
 
-pub fn to_python<'py>(py: Python<'py>, key: &Key) -> PyResult<Bound<'py, PyAny>> {
+fn to_python<'py>(py: Python<'py>, key: &Key) -> PyResult<Bound<'py, PyAny>> {
     match key {
         Key::Number(number) => number.into_bound_py_any(py),
         Key::Text(text) => (**text).into_bound_py_any(py),
     }
+}
+
+/// It appends, since `PyList::new` panics if it is refused memory.
+pub fn to_list<'py>(py: Python<'py>, keys: &[Key]) -> PyResult<Bound<'py, PyList>> {
+    let list = PyList::empty(py);
+    keys.iter().try_for_each(|key| list.append(to_python(py, key)?)).map(|()| list)
 }
 
 /// A key or an id as a plain `str` or `int`. 7 and 7.0 are one key, and "7" is another.
@@ -71,10 +78,11 @@ impl Batch {
     #[new]
     fn new(keys: &Bound<'_, PyAny>) -> PyResult<Self> {
         let batch = if let Ok(numbers) = keys.cast::<PyArray1<i64>>() {
-            let numbers = numbers.to_vec()?;
+            let numbers =
+                collected(numbers.try_readonly()?.as_slice()?.iter().copied()).or_raise()?;
             keys.py().detach(|| fleet::Batch::new(numbers.iter().map(|&n| Key::Number(n.into()))))
         } else {
-            let values: Vec<_> = keys.cast::<PyTuple>()?.iter().collect();
+            let values = collected(keys.cast::<PyTuple>()?.iter()).or_raise()?;
             let mut refusal = Ok(());
             let read = |(row, value)| match borrowed(value, "") {
                 Ok(key) => Some(key),
@@ -92,17 +100,16 @@ impl Batch {
     /// The distinct keys, in the order of their first rows.
     #[getter]
     fn keys<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
-        let keys = self.0.keys().iter().map(|key| to_python(py, key));
-        PyList::new(py, keys.collect::<PyResult<Vec<_>>>()?)
+        to_list(py, self.0.keys())
     }
 
     /// For each row, its key's place in `keys`.
-    fn places<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<i64>> {
-        let mut places = vec![0; self.0.rows()];
+    fn places<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray1<i64>>> {
+        let mut places = collected(std::iter::repeat_n(0, self.0.rows())).or_raise()?;
         for place in 0..self.0.keys().len() {
             self.0.rows_of(place).iter().for_each(|&row| places[row] = place as i64);
         }
-        PyArray1::from_vec(py, places)
+        Ok(PyArray1::from_vec(py, places))
     }
 
     fn __len__(&self) -> usize {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use pyo3::PyClass;
 use pyo3::prelude::*;
 use pyo3::pyclass::boolean_struct::True;
+use ufo_core::buffer::require_room;
 use ufo_core::fleet::{Member, Saves};
 use ufo_core::learners::Catalog;
 use ufo_core::models;
@@ -75,6 +76,8 @@ pub trait Held: Any + Send + Sync {
     /// Only for a thread that has the GIL or postpones forks, as is `memory`.
     fn to_bytes(&self) -> ufo_core::Result<Vec<u8>>;
     fn memory(&self) -> usize;
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    fn is_last_reference(&self) -> bool;
     fn copy(&self, py: Python<'_>) -> PyResult<Handle>;
     fn restore_sibling(&self, py: Python<'_>, bytes: &[u8]) -> PyResult<Handle>;
 }
@@ -90,6 +93,12 @@ impl<N: Native> Held for Py<N> {
 
     fn memory(&self) -> usize {
         self.get().shared().read(Member::memory)
+    }
+
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    fn is_last_reference(&self) -> bool {
+        // SAFETY: this reference keeps the object alive.
+        unsafe { pyo3::ffi::Py_REFCNT(self.as_ptr()) == 1 }
     }
 
     fn copy(&self, py: Python<'_>) -> PyResult<Handle> {
@@ -111,9 +120,16 @@ impl Handle {
 
     /// A new object around `core`, of the Python class of `model`.
     pub fn sibling<N: Native>(py: Python<'_>, model: &Py<N>, core: N::Core) -> PyResult<Self> {
+        require_room(0).or_raise()?;
         let built = Built(Some(Box::new(model.get().sibling(py, core)?)));
         let class = model.object(py).get_type();
         Self::new(&py.get_type::<N>().call_method1("__new__", (class, built))?)
+    }
+
+    /// The bytes that dropping it frees. It never waits, as no other thread can have such a member.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    pub fn unshared_memory(&self) -> usize {
+        if Arc::strong_count(&self.0) == 1 && self.is_last_reference() { self.memory() } else { 0 }
     }
 
     pub fn native<N: Native>(&self) -> &Py<N> {

@@ -7,8 +7,9 @@ mod keys;
 mod member;
 
 use pyo3::prelude::*;
-use pyo3::types::PyBytes;
+use pyo3::types::{PyBytes, PyList};
 use ufo_core::Error;
+use ufo_core::buffer::{collected, reserve};
 use ufo_core::fleet::{Fleet, Key};
 
 pub use job::Job;
@@ -18,7 +19,7 @@ pub use member::Built;
 use crate::errors::OrRaise;
 use crate::shared::Shared;
 use crate::state::{new_bytes, save};
-use keys::{key, to_python};
+use keys::{key, to_list};
 use member::Handle;
 
 /// A member's lock is taken inside the fleet's, and never the other way round.
@@ -44,19 +45,19 @@ impl Members {
     }
 }
 
-/// The caller must have the GIL, or postpone forks.
-fn memory(fleet: &Fleet<Handle>) -> usize {
-    let members = fleet.iter().map(|(_, member)| size_of::<(Key, u64, Handle)>() + member.memory());
-    fleet.template().memory() + members.sum::<usize>()
-}
-
 /// Map many items while holding the GIL, and let Ctrl-C in.
 fn with_signals<T, R>(
     py: Python<'_>,
-    items: impl IntoIterator<Item = T>,
+    items: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator>,
     mut map: impl FnMut(T) -> PyResult<R>,
 ) -> PyResult<Vec<R>> {
-    items.into_iter().map(|item| py.check_signals().and_then(|()| map(item))).collect()
+    let (items, mut all) = (items.into_iter(), Vec::new());
+    reserve(&mut all, items.len()).or_raise()?;
+    for item in items {
+        py.check_signals()?;
+        all.push(map(item)?);
+    }
+    Ok(all)
 }
 
 #[pymethods]
@@ -81,9 +82,12 @@ impl Members {
 
     /// The same keys, with copies of their members.
     fn copy(&self, py: Python<'_>) -> PyResult<Self> {
-        let members: Vec<_> = self.shared.with(py, false, |fleet| {
-            fleet.iter().map(|(key, member)| (key.clone(), member.clone())).collect()
-        });
+        let members = self
+            .shared
+            .with(py, false, |fleet| {
+                collected(fleet.in_order()?.map(|(key, member)| (key.clone(), member.clone())))
+            })
+            .or_raise()?;
         let copy = Self::around(Fleet::new(self.template.clone()));
         let copies = with_signals(py, members, |(key, member)| Ok((key, member.copy(py)?)))?;
         copy.insert_all(py, copies).map(|()| copy)
@@ -128,10 +132,11 @@ impl Members {
 
     /// In the order that they came.
     #[getter]
-    fn keys<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyAny>>> {
-        let keys: Vec<Key> =
-            self.shared.with(py, false, |fleet| fleet.iter().map(|(key, _)| key.clone()).collect());
-        keys.iter().map(|key| to_python(py, key)).collect()
+    fn keys<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
+        let keys = self
+            .shared
+            .with(py, false, |fleet| collected(fleet.in_order()?.map(|(key, _)| key.clone())));
+        to_list(py, &keys.or_raise()?)
     }
 
     fn to_bytes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
@@ -147,6 +152,10 @@ impl Members {
     }
 
     fn __sizeof__(&self, py: Python<'_>) -> usize {
-        self.shared.with(py, true, |fleet| memory(fleet))
+        self.shared.with(py, true, |fleet| {
+            let members =
+                fleet.members().map(|member| size_of::<(Key, u64, Handle)>() + member.memory());
+            fleet.template().memory() + members.sum::<usize>()
+        })
     }
 }
