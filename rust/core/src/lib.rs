@@ -46,7 +46,7 @@ pub use trace::{Blocks, Recording, Sums, Trace};
 
 /// Allocation that reports a refusal instead of aborting.
 pub mod buffer {
-    pub use crate::kernels::buffer::{collected, require_room, reserve};
+    pub use crate::kernels::buffer::{collected, copied, require_room, reserve};
 }
 
 /// The manual's Rust runs as a test.

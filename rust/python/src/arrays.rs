@@ -9,6 +9,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyMemoryView, PyType, PyWeakrefReference};
+use ufo_core::buffer::copied;
 
 use crate::errors::OrRaise;
 use crate::labels::labels;
@@ -117,7 +118,7 @@ impl<'py> Floats<'py> {
     }
 
     pub fn to_vec(&self) -> PyResult<Vec<f64>> {
-        copy(self.values()).or_raise()
+        copied(self.values()).or_raise()
     }
 
     /// Keep the numbers, without a copy, for use while the GIL is released.
@@ -170,17 +171,9 @@ pub fn epsilon(value: &Bound<'_, PyAny>) -> PyResult<f64> {
     value.py().import("ufo_fast._arrays")?.call_method1("epsilon", (value,))?.extract()
 }
 
-/// A copy that reports a refused allocation.
-pub fn copy(values: &[f64]) -> ufo_core::Result<Vec<f64>> {
-    let mut copy = Vec::new();
-    ufo_core::buffer::reserve(&mut copy, values.len())?;
-    copy.extend_from_slice(values);
-    Ok(copy)
-}
-
 /// A read-only copy, for an attribute: a write to it would otherwise do nothing, silently.
 pub fn new_array<'py>(py: Python<'py>, values: &[f64]) -> PyResult<Bound<'py, PyArray1<f64>>> {
-    Ok(read_only(copy(values).or_raise()?.into_pyarray(py)))
+    Ok(read_only(copied(values).or_raise()?.into_pyarray(py)))
 }
 
 /// The same numbers, which cannot be changed through the result.

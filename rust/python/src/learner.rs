@@ -5,12 +5,13 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
 use ufo_core::algorithms::ALGORITHMS;
+use ufo_core::buffer::copied;
 use ufo_core::kinds::Arguments;
 use ufo_core::learners::{Catalog, Entries};
 use ufo_core::{Feedback, Settings, Space};
 
 use crate::arguments::{number, number_or};
-use crate::arrays::{Floats, copy};
+use crate::arrays::Floats;
 use crate::domain::Domain;
 use crate::errors::OrRaise;
 use crate::fleet::Built;
@@ -223,7 +224,7 @@ impl Learner {
                 return Ok(array);
             }
         }
-        let action = self.shared.with(py, false, |learner| copy(learner.predict()));
+        let action = self.shared.with(py, false, |learner| copied(learner.predict()));
         Ok(action.or_raise()?.into_pyarray(py))
     }
 

@@ -3,8 +3,9 @@
 use pyo3::prelude::*;
 use pyo3::types::{PyWeakrefMethods, PyWeakrefReference};
 use ufo_core::Error;
+use ufo_core::buffer::copied;
 
-use crate::arrays::{Floats, copy};
+use crate::arrays::Floats;
 use crate::errors::OrRaise;
 
 /// Owns the function. The garbage collector cannot see into the core, which so holds it weakly:
@@ -30,7 +31,7 @@ pub fn for_core(
 fn call(weak: &Bound<'_, PyWeakrefReference>, x: &mut [f64]) -> PyResult<()> {
     let gone = || Error::invalid("the CustomDomain of this learner no longer exists");
     let owner = weak.upgrade_as::<Projection>()?.ok_or_else(gone).or_raise()?;
-    let given = numpy::PyArray1::from_vec(weak.py(), copy(x).or_raise()?);
+    let given = numpy::PyArray1::from_vec(weak.py(), copied(x).or_raise()?);
     let nearest = owner.get().0.bind(weak.py()).call1((given,))?;
     x.copy_from_slice(Floats::vector(&nearest, "project(x)", x.len())?.values());
     Ok(())

@@ -19,9 +19,11 @@ pub fn filled(len: usize, value: f64) -> Result<Vec<f64>> {
     Ok(values)
 }
 
+/// As `to_vec`, but memory that the system refuses is an error.
 pub fn copied(source: &[f64]) -> Result<Vec<f64>> {
-    let mut values = zeros(source.len())?;
-    values.copy_from_slice(source);
+    let mut values = Vec::new();
+    values.try_reserve_exact(source.len()).map_err(|_| refusal::<f64>(source.len()))?;
+    values.extend_from_slice(source);
     Ok(values)
 }
 
