@@ -78,7 +78,7 @@ def regression(loss, rounds, jumps):
 @pytest.mark.parametrize("domain", [uf.Ball(4), uf.Box(-1, 1, dim=4), uf.L1Ball(4, 2)], ids=repr)
 @pytest.mark.parametrize("loss", [uf.losses.Squared, uf.losses.Absolute])
 @pytest.mark.parametrize(("delay", "jumps"), [(10, 1), (10, 8), (100, 1), (100, 8)])
-def test_tracker_does_not_chase_its_own_echo(domain, loss, delay, jumps):
+def test_tracker_is_not_misled_by_late_gradients(domain, loss, delay, jumps):
     losses, least = regression(loss, 20_000, jumps)
     tracker, still = (
         make(domain).run(losses, delay=delay).total_loss - least

@@ -1,6 +1,6 @@
 //! One row of either kind, with a target of either kind.
 
-use super::linear::{Lesson, LinearModel};
+use super::linear::{LinearModel, Observation};
 use super::named::{Prepared, Schema, TableSettings, Workspace};
 use super::table::{Label, Row, Target};
 use super::{Engine, Model, Task};
@@ -189,7 +189,9 @@ impl Model {
     ) -> Result<()> {
         let classes = self.outputs();
         let numbers = if let Input::Dense(x) = x { x } else { &[] };
-        let Some(lesson @ Lesson { y, .. }) = self.lesson(numbers, y, weight, delay)? else {
+        let Some(observation @ Observation { y, .. }) =
+            self.observation(numbers, y, weight, delay)?
+        else {
             return Ok(());
         };
         // A new class has not served the row.
@@ -197,11 +199,13 @@ impl Model {
         let wild = match (x, &mut self.schema, &mut self.engine) {
             (Input::Dense(x), _, Engine::Combiner(combiner)) => combiner.learn(x, y, weight, delay),
             (Input::Dense(x), _, Engine::Linear(linear)) => {
-                linear.learn(x, &[], lesson, is_served).into()
+                linear.learn(x, &[], observation, is_served).into()
             }
             (Input::Named(row), Some(schema), Engine::Linear(linear)) => {
                 let is_same = schema.admit(linear, row, prepared, work)?;
-                schema.teach(linear, (&work.x, &work.terms), lesson, is_served && is_same).into()
+                schema
+                    .teach(linear, (&work.x, &work.terms), observation, is_served && is_same)
+                    .into()
             }
             _ => return Err(self.wrong_input()),
         };
@@ -211,20 +215,20 @@ impl Model {
 
     /// What a checked row teaches, unless it has no weight. It adds a new class.
     #[inline(always)]
-    pub(super) fn lesson(
+    pub(super) fn observation(
         &mut self,
         x: &[f64],
         y: Target,
         weight: f64,
         delay: u64,
-    ) -> Result<Option<Lesson>> {
+    ) -> Result<Option<Observation>> {
         if weight == 0.0 {
             return Ok(None);
         }
         if let Engine::Linear(_) = self.engine {
             LinearModel::check(x, if let Target::Number(y) = y { y } else { 0.0 })?;
         }
-        Ok(Some(Lesson { y: self.admit(y)?, weight, delay, missed: 0.0 }))
+        Ok(Some(Observation { y: self.admit(y)?, weight, delay, missed: 0.0 }))
     }
 
     #[inline(always)]

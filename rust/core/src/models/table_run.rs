@@ -311,13 +311,13 @@ impl Model {
         .map_err(located)?;
         run.count_prediction(outputs);
         let (.., y, weight) = run.next_to_learn();
-        let lesson = self.lesson(&[], y, weight, 0).map_err(located)?;
+        let observation = self.observation(&[], y, weight, 0).map_err(located)?;
         let (is_served, work) = (self.outputs() == outputs, &run.work[0]);
-        if let (Some(lesson), Some(schema), Engine::Linear(linear)) =
-            (lesson, &mut self.schema, &mut self.engine)
+        if let (Some(observation), Some(schema), Engine::Linear(linear)) =
+            (observation, &mut self.schema, &mut self.engine)
         {
             schema.admit_usual(work);
-            let wild = schema.teach(linear, (&work.x, &work.terms), lesson, is_served);
+            let wild = schema.teach(linear, (&work.x, &work.terms), observation, is_served);
             self.count_row(wild.into());
         }
         Ok(true)

@@ -69,7 +69,7 @@ pub fn learners(dim: usize) -> Vec<Settings> {
     all
 }
 
-/// LinearRows of length 0.9. They drift one way and then the other, so constraints bind and let go.
+/// Rows of length 0.9. They drift one way and then the other, so constraints bind and let go.
 pub fn gradients(rounds: usize, dim: usize) -> Vec<f64> {
     let mut all = Vec::new();
     for t in 0..rounds {

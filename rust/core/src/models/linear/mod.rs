@@ -58,7 +58,7 @@ fn tidied(value: f64) -> f64 {
 
 /// What a row is taught.
 #[derive(Clone, Copy, Debug)]
-pub struct Lesson {
+pub struct Observation {
     /// With classes, the place of its class.
     pub y: f64,
     pub weight: f64,
@@ -216,15 +216,21 @@ impl LinearModel {
     /// Learn a row of positive weight, which it may just have served. Returns whether it held a
     /// wild value.
     #[inline]
-    pub fn learn(&mut self, x: &[f64], terms: &[Term], lesson: Lesson, is_served: bool) -> bool {
+    pub fn learn(
+        &mut self,
+        x: &[f64],
+        terms: &[Term],
+        observation: Observation,
+        is_served: bool,
+    ) -> bool {
         if !is_served {
             self.take(x, terms);
         }
-        self.learn_taken(x, terms, lesson)
+        self.learn_taken(x, terms, observation)
     }
 
-    fn learn_taken(&mut self, x: &[f64], terms: &[Term], lesson: Lesson) -> bool {
-        with_widest!(|lanes| self.learn_with(lanes, x, terms, lesson))
+    fn learn_taken(&mut self, x: &[f64], terms: &[Term], observation: Observation) -> bool {
+        with_widest!(|lanes| self.learn_with(lanes, x, terms, observation))
     }
 
     #[inline(always)]
@@ -233,9 +239,10 @@ impl LinearModel {
         lanes: L,
         x: &[f64],
         terms: &[Term],
-        lesson: Lesson,
+        observation: Observation,
     ) -> bool {
-        let (Lesson { y, weight, delay, missed }, is_first) = (lesson, self.row_weights.rows == 0);
+        let (Observation { y, weight, delay, missed }, is_first) =
+            (observation, self.row_weights.rows == 0);
         if is_first {
             self.count_loss(y + missed, weight);
             self.start_at(x, y);
@@ -285,7 +292,7 @@ impl LinearModel {
             self.outputs.iter_mut().for_each(Output::restart);
             (self.row_weights, self.restarted) = (RowWeights::default(), true);
             let counted = self.loss;
-            self.learn(x, terms, lesson, false);
+            self.learn(x, terms, observation, false);
             self.loss = counted;
             return true;
         }

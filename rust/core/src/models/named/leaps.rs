@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::features::Role;
 use super::source::ColumnKind;
 use super::{GAPS, Schema, Workspace};
-use crate::models::linear::{LARGEST, Lesson, LinearModel, Term};
+use crate::models::linear::{LARGEST, LinearModel, Observation, Term};
 
 /// A term is on trial for this many rows, and again after each change of its offset.
 const TRIAL_ROWS: u64 = 3;
@@ -72,24 +72,24 @@ impl Schema {
         &mut self,
         linear: &mut LinearModel,
         (x, terms): (&[f64], &[Term]),
-        lesson: Lesson,
+        observation: Observation,
         is_served: bool,
     ) -> bool {
         // A label is bounded, so it holds no vast surprise.
         if linear.has_labels {
-            return linear.learn(x, terms, lesson, is_served);
+            return linear.learn(x, terms, observation, is_served);
         }
         if !is_served {
             linear.take(x, terms);
         }
-        let y = (lesson.y - self.offset(terms)).clamp(-LARGEST, LARGEST);
+        let y = (observation.y - self.offset(terms)).clamp(-LARGEST, LARGEST);
         let (error, is_surprise) = linear.error(y);
         let has_leap = |term: &Term| self.features.all[term.feature as usize].leap.is_some();
         let is_taken = (is_surprise || terms.iter().any(has_leap))
             && self.try_terms(terms, error, is_surprise);
         let (y, missed) = if is_taken { (y - error, error) } else { (y, 0.0) };
         let y = y.clamp(-LARGEST, LARGEST);
-        linear.learn(x, terms, Lesson { y, missed, ..lesson }, true)
+        linear.learn(x, terms, Observation { y, missed, ..observation }, true)
     }
 
     /// A term's rows, if it is on trial. A slope never is.

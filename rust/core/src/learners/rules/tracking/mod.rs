@@ -2,10 +2,10 @@
 //!
 //! The weights are ML-Poly's, on sums that fade. Gradients are at most 1 long.
 
-mod echo;
+mod delay_bias;
 mod mean_square;
 
-use echo::Echo;
+use delay_bias::DelayBias;
 use mean_square::MeanSquare;
 
 use crate::domains::Shape;
@@ -72,7 +72,7 @@ pub struct Tracking<R> {
     has_rare_events: bool,
     /// What the last gradient was multiplied by, to be of the usual size.
     per_rms: f64,
-    echo: Echo,
+    delay_bias: DelayBias,
     points: LaneTable,
     /// For each lane: its step, its pull, the share of its score that a round keeps, and that score.
     steps: PerLane,
@@ -105,7 +105,7 @@ impl<R> Tracking<R> {
             mean_square: MeanSquare::default(),
             has_rare_events: false,
             per_rms: 1.0,
-            echo: Echo::default(),
+            delay_bias: DelayBias::default(),
             points: starting_points(shape, start, LANES)?,
             steps,
             pulls,
@@ -141,7 +141,7 @@ impl<R> Tracking<R> {
             total += weight;
             speed += weight * self.steps[lane] * squared;
         }
-        let (lateness, steps) = self.echo.admit(speed / total);
+        let (lateness, steps) = self.delay_bias.admit(speed / total);
         let across = self.shape.diameter() * round.length * per_rms;
         let correct = |gains: &mut f64, squares: &mut f64, speed: f64| {
             let change = lateness - (steps * speed).min(across);
@@ -163,7 +163,7 @@ impl<R> Tracking<R> {
         }
         [self.gains, self.squares] = [PerLane::filled(0.0); 2];
         (self.still_score, self.has_rare_events) = (Score::default(), true);
-        (self.echo, self.per_rms) = (Echo::default(), 0.0);
+        (self.delay_bias, self.per_rms) = (DelayBias::default(), 0.0);
         next.copy_from_slice(&self.still_point);
     }
 
@@ -206,7 +206,7 @@ impl<R: Rule + Clone> Rule for Tracking<R> {
             1.0 / self.mean_square.admit(round.squared, round.rise)
         };
         self.per_rms = per_rms;
-        if self.echo.lateness != 0.0 {
+        if self.delay_bias.lateness != 0.0 {
             self.discount_lateness(round);
         }
         combine(&mut self.still_point, round.point, |y, x| x - y);
@@ -227,13 +227,13 @@ impl<R: Rule + Clone> Rule for Tracking<R> {
     }
 
     fn add_lateness(&mut self, excess: f64) {
-        self.echo.lateness = excess * self.per_rms;
+        self.delay_bias.lateness = excess * self.per_rms;
     }
 
     fn save(&self, out: &mut Writer) -> Result<()> {
         out.put(&self.has_rare_events)?;
         self.mean_square.save(out)?;
-        self.echo.save(out)?;
+        self.delay_bias.save(out)?;
         out.table(&self.points)?;
         out.numbers(&self.gains[..LANES])?;
         out.numbers(&self.squares[..LANES])?;
@@ -245,7 +245,7 @@ impl<R: Rule + Clone> Rule for Tracking<R> {
     fn restore(&mut self, input: &mut Reader) -> Result<()> {
         self.has_rare_events = input.take()?;
         self.mean_square.restore(input)?;
-        self.echo.restore(input)?;
+        self.delay_bias.restore(input)?;
         restore_points(input, &self.shape, &mut self.points)?;
         input.numbers(&mut self.gains[..LANES], -1e12..=1e12)?;
         input.numbers(&mut self.squares[..LANES], 0.0..=1e12)?;

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::state::{Reader, Writer};
 
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Echo {
+pub struct DelayBias {
     /// What the last gradient cost at its own action, less at the one that it found.
     pub lateness: f64,
     /// Fading sums of that, and of what one step of the action gains along its gradient.
@@ -17,7 +17,7 @@ pub struct Echo {
     speeds: f64,
 }
 
-impl Echo {
+impl DelayBias {
     /// Take in the last lateness. Returns it, and how many steps' gain it has lately been worth.
     pub fn admit(&mut self, speed: f64) -> (f64, f64) {
         let (lateness, kept) = (std::mem::take(&mut self.lateness), 1.0 - 1.0 / WINDOW);
